@@ -1,0 +1,25 @@
+/* A spec's claim on a resource: the plain data that the rules and the lease table judge. */
+#ifndef CONTRACTS_CLAIM_H
+#define CONTRACTS_CLAIM_H
+
+#include <specpar/types.h>
+
+/* No index. */
+#define NONE UINT32_MAX
+
+enum {
+    CONTRACT_BITS = SP_RESET | SP_NAMESPACE | SP_OWN_DATA
+};
+
+struct place {
+    const char *file; /* NULL: nowhere */
+    uint32_t line;
+};
+
+struct claim {
+    uint32_t resource; /* an index into the resources of whatever holds the claim */
+    uint32_t contract; /* SP_RESET and the like, with modifiers */
+    struct place place;
+};
+
+#endif

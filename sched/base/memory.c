@@ -1,0 +1,43 @@
+#include "sched/base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *checked(void *memory) {
+    if (!memory) {
+        dprintf(STDERR_FILENO, "spec-par: out of memory\n");
+        _exit(4);
+    }
+    return memory;
+}
+
+void *sp_alloc(size_t count, size_t size) {
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *sp_resize(void *memory, size_t count, size_t size) {
+    return checked(reallocarray(memory, count ? count : 1, size));
+}
+
+char *sp_copy(const char *text) {
+    return checked(strdup(text));
+}
+
+char *sp_format(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = NULL;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *sp_grow(void *array, size_t count, size_t size) {
+    if ((count & (count - 1)) == 0)
+        array = sp_resize(array, count * 2, size);
+    memset((char *)array + count * size, 0, size);
+    return array;
+}

@@ -1,0 +1,41 @@
+#include "sched/model/catalogue.h"
+
+#include <stdlib.h>
+
+void sp_catalogue_path(const struct catalogue *catalogue, uint32_t node, struct buffer *path) {
+    const struct node *last = &catalogue->nodes[node];
+    if (last->parent != NONE) {
+        sp_catalogue_path(catalogue, last->parent, path);
+        sp_buffer_add(path, "/", 1);
+    }
+    sp_buffer_puts(path, last->name);
+}
+
+const char *sp_mode_name(sp_mode mode) {
+    static const char *const names[] = {
+        [0] = "default",
+        [SP_SINGLE_INSTANCE] = "single",
+        [SP_INSTANCE_PER_ROOT] = "per-root",
+        [SP_INSTANCE_PER_LEAF] = "per-leaf",
+        [SP_INSTANCE_PER_TEST] = "per-test",
+        [SP_FORK_PER_LEAF] = "fork-per-leaf",
+    };
+    return names[mode];
+}
+
+void sp_catalogue_free(struct catalogue *catalogue) {
+    for (uint32_t i = 0; i < catalogue->spec_count; i++) {
+        free(catalogue->specs[i].claims);
+        free(catalogue->specs[i].registrations);
+    }
+    for (uint32_t i = 0; i < catalogue->resource_count; i++)
+        free(catalogue->resources[i].settings);
+    free(catalogue->nodes);
+    free(catalogue->specs);
+    free(catalogue->resources);
+    free(catalogue->tags);
+    free(catalogue->registrations);
+    free(catalogue->mistakes);
+    sp_buffer_free(&catalogue->storage);
+    *catalogue = (struct catalogue){0};
+}

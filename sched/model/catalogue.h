@@ -1,0 +1,109 @@
+/* What one executable holds, as plain data with no code pointers. */
+#ifndef SCHED_MODEL_CATALOGUE_H
+#define SCHED_MODEL_CATALOGUE_H
+
+#include "contracts/claim.h"
+#include "sched/base/buffer.h"
+
+enum node_kind {
+    NODE_SPEC,
+    NODE_CONTEXT,
+    NODE_TEST
+};
+
+enum death {
+    DEATH_NONE,
+    DEATH_EXIT,
+    DEATH_SIGNAL
+};
+
+/* Nodes stand in declaration order, each before its children: the subtree of node i is the range
+ * [i, end). `disabled`, `timeout_ms` and `retries` already include what is inherited. */
+struct node {
+    const char *name;
+    const char *file;
+    const char *disabled; /* the reason, or NULL */
+    uint32_t line;
+    uint32_t parent; /* NONE for a spec */
+    uint32_t end;
+    uint32_t timeout_ms; /* 0: the run's, else the project's */
+    uint32_t first_tag;  /* its own tags, in the catalogue's `tags` */
+    uint16_t tag_count;
+    int16_t retries; /* -1: the run's */
+    uint8_t kind;    /* enum node_kind */
+    uint8_t death;   /* enum death */
+    uint8_t death_value;
+};
+
+/* One sp_register call. */
+struct registration {
+    const char *name;
+    struct place place;
+    bool project_only; /* it has instantiate, release or a project callback */
+    bool duplicate;    /* the extension already applies here, and runs once */
+};
+
+struct spec {
+    uint32_t node;
+    sp_mode mode; /* 0: the default */
+    uint64_t state_size;
+    bool concurrent, isolate, own_process;
+    bool has_death_test;
+    bool reads_results; /* it has a finalize hook, its own or an extension's */
+    struct place prepare, before_spec;
+    struct claim *claims;
+    uint32_t claim_count;
+    struct registration *registrations;
+    uint32_t registration_count;
+};
+
+struct setting {
+    const char *key, *value;
+};
+
+struct resource {
+    const char *name;
+    struct place place;
+    const char *provider;
+    const char *setup;   /* the function's name, or NULL */
+    uint32_t allowed;    /* contracts; CONTRACT_BITS without sp_allow */
+    uint32_t capacity;   /* 0: unbounded */
+    uint32_t timeout_ms; /* 0: the run's */
+    bool eager;
+    bool can_reset, has_namespaces, can_probe, can_keep;
+    bool in_process, reset_spares_namespaces, concurrent_calls;
+    struct setting *settings; /* sorted by key */
+    uint32_t setting_count;
+};
+
+/* A declaration that makes no sense, such as a misplaced option. It rejects the plan. */
+struct mistake {
+    struct place place;
+    const char *code, *message;
+};
+
+/* It owns its arrays, and those of its specs and resources. Strings are borrowed: from the
+ * registry, or from `storage` in a catalogue that came over the wire. */
+struct catalogue {
+    struct node *nodes;
+    struct spec *specs;
+    struct resource *resources;
+    const char **tags;
+    struct registration *registrations; /* the project's */
+    struct mistake *mistakes;
+    uint32_t node_count, spec_count, resource_count, tag_count, registration_count, mistake_count;
+    sp_mode mode;        /* the project's; 0: none */
+    uint32_t timeout_ms; /* the project's; 0: none */
+    bool reads_results;  /* an extension has after_project */
+    struct buffer storage;
+};
+
+/* Appends spec/context/test. */
+void sp_catalogue_path(const struct catalogue *catalogue, uint32_t node, struct buffer *path);
+
+/* The name that --isolation takes. */
+const char *sp_mode_name(sp_mode mode);
+
+void sp_catalogue_free(struct catalogue *catalogue);
+
+#endif

@@ -1,0 +1,58 @@
+#include "sched/model/event.h"
+
+const char *sp_step_name(enum step_kind kind) {
+    static const char *const names[STEP_KIND_COUNT] = {
+        [STEP_NONE] = "none",
+        [STEP_BEFORE_PROJECT] = "before_project",
+        [STEP_PREPARE] = "prepare_spec",
+        [STEP_INSTANTIATE] = "instantiate",
+        [STEP_BEFORE_SPEC] = "before_spec",
+        [STEP_CONTEXT] = "context",
+        [STEP_BEFORE_EACH] = "before_each",
+        [STEP_TEST] = "test",
+        [STEP_AFTER_EACH] = "after_each",
+        [STEP_DEFERRED] = "deferred",
+        [STEP_AFTER_SPEC] = "after_spec",
+        [STEP_RELEASE] = "release",
+        [STEP_FINALIZE] = "finalize_spec",
+        [STEP_AFTER_PROJECT] = "after_project",
+        [STEP_START] = "start",
+        [STEP_SETUP] = "sp_setup",
+        [STEP_SAVE_BASELINE] = "save_baseline",
+        [STEP_ATTACH] = "attach",
+        [STEP_RESET] = "reset",
+        [STEP_OPEN_NAMESPACE] = "open_namespace",
+        [STEP_DROP_NAMESPACE] = "drop_namespace",
+        [STEP_KEEP_NAMESPACE] = "keep_namespace",
+        [STEP_PROBE] = "probe",
+        [STEP_STOP] = "stop",
+        [STEP_AWAIT_LEASE] = "await_lease",
+        [STEP_AWAIT_CLEANUP] = "await_cleanup",
+    };
+    return names[kind];
+}
+
+const char *sp_outcome_name(sp_outcome outcome) {
+    static const char *const names[] = {
+        [SP_PASSED] = "passed",   [SP_FLAKY] = "flaky",     [SP_FAILED] = "failed",
+        [SP_SKIPPED] = "skipped", [SP_NOT_RUN] = "not run",
+    };
+    return names[outcome];
+}
+
+void sp_result_path(const struct event *event, struct buffer *path) {
+    const struct result *result = event->result;
+    if (result->node != NONE)
+        sp_catalogue_path(event->plan->executables[event->executable].catalogue, result->node,
+                          path);
+    if (result->label)
+        sp_buffer_printf(path, "%s(%s)", result->node == NONE ? "" : "/", result->label);
+}
+
+void sp_totals_add(struct totals *totals, sp_outcome outcome) {
+    totals->passed += outcome == SP_PASSED || outcome == SP_FLAKY;
+    totals->flaky += outcome == SP_FLAKY;
+    totals->failed += outcome == SP_FAILED;
+    totals->skipped += outcome == SP_SKIPPED;
+    totals->not_run += outcome == SP_NOT_RUN;
+}

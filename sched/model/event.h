@@ -1,0 +1,125 @@
+/* The one stream of events that every reporter reads. Times are nanoseconds since the run began.
+ * An event and all it points to are borrowed for the call; the plan lasts for the run. */
+#ifndef SCHED_MODEL_EVENT_H
+#define SCHED_MODEL_EVENT_H
+
+#include "sched/model/plan.h"
+
+/* A step is one call of user code or of a provider, or a wait. A hook that a spec does not have
+ * is no step, but STEP_INSTANTIATE happens once for every instance. */
+enum step_kind {
+    STEP_NONE,
+    STEP_BEFORE_PROJECT,
+    STEP_PREPARE,
+    STEP_INSTANTIATE,
+    STEP_BEFORE_SPEC,
+    STEP_CONTEXT,
+    STEP_BEFORE_EACH, /* before_test too; its node is the test, as in the next two */
+    STEP_TEST,
+    STEP_AFTER_EACH,
+    STEP_DEFERRED, /* its node is the scope's */
+    STEP_AFTER_SPEC,
+    STEP_RELEASE,
+    STEP_FINALIZE,
+    STEP_AFTER_PROJECT,
+    /* These name a resource. */
+    STEP_START,
+    STEP_SETUP,
+    STEP_SAVE_BASELINE,
+    STEP_ATTACH,
+    STEP_RESET,
+    STEP_OPEN_NAMESPACE,
+    STEP_DROP_NAMESPACE,
+    STEP_KEEP_NAMESPACE,
+    STEP_PROBE,
+    STEP_STOP,
+    /* These name a spec and a resource, and run no code. */
+    STEP_AWAIT_LEASE,   /* passed over for a free slot, until it was admitted; has no slot */
+    STEP_AWAIT_CLEANUP, /* admitted, until its reset or namespace was ready */
+    STEP_KIND_COUNT
+};
+
+struct step {
+    enum step_kind kind;
+    uint32_t node;     /* in the executable's catalogue, or NONE */
+    uint32_t resource; /* in the plan, or NONE */
+    uint64_t start, end;
+    uint64_t allocated; /* bytes, when the run counts them */
+    bool failed;
+};
+
+struct text {
+    const char *data; /* never NULL; any bytes, followed by a NUL */
+    size_t size;
+};
+
+/* An attempt that did not decide the result. */
+struct attempt {
+    bool retried; /* it failed and was retried; otherwise another test's crash voided it */
+    uint64_t duration;
+    struct text message, output;
+};
+
+/* A test's one result in a round, or a failure that belongs to no test, such as a teardown's. */
+struct result {
+    uint32_t node;     /* the test; else the nearest node, or NONE */
+    const char *label; /* NULL for a test; else "after_spec", "worker" and the like */
+    sp_outcome outcome;
+    uint64_t start, duration; /* with its before_each and after_each hooks */
+    struct place place;       /* of the first failure, else of the node */
+    struct text message;      /* each failure, as "file:line: what" and further lines */
+    struct text output;
+    const struct attempt *attempts;
+    uint32_t attempt_count;
+};
+
+struct totals {
+    uint64_t passed, failed, skipped, not_run;
+    uint64_t flaky; /* also counted as passed */
+};
+
+enum event_kind {
+    EVENT_RUN_STARTED,
+    EVENT_SPEC_STARTED, /* it has a slot and its leases; again in each round and after a crash */
+    EVENT_STEP,         /* a step has ended */
+    EVENT_SPEC_ENDED,   /* it gave back its leases; one for each EVENT_SPEC_STARTED */
+    EVENT_RESULT,       /* a spec's come together, in order, once nothing can change them */
+    EVENT_SPEC_DONE,    /* after the round's results, also if the spec never started */
+    EVENT_PROGRESS,     /* a few times a second; `totals` includes results that may yet change */
+    EVENT_NOTE,         /* something to tell the user that fails nothing */
+    EVENT_ERROR,        /* the environment failed */
+    EVENT_RUN_ENDED
+};
+
+struct event {
+    enum event_kind kind;
+    uint64_t time;
+    const struct plan *plan;
+    uint32_t executable, spec, slot; /* each NONE where it does not apply */
+    uint32_t round;                  /* from 0 */
+    const struct step *step;         /* EVENT_STEP */
+    const struct result *result;     /* EVENT_RESULT */
+    struct text text;     /* a note or an error; for EVENT_SPEC_DONE, what its hooks printed */
+    uint64_t duration;    /* EVENT_SPEC_ENDED, EVENT_SPEC_DONE: how long it held its leases */
+    struct totals totals; /* EVENT_SPEC_DONE: the spec's; EVENT_PROGRESS, EVENT_RUN_ENDED: all */
+    int status, signal;   /* EVENT_RUN_ENDED: the exit status, and the interrupting signal or 0 */
+    bool counted_bytes;   /* EVENT_RUN_ENDED: every step's `allocated` was measured */
+};
+
+/* Embed it first in a reporter's own state. */
+struct reporter {
+    /* Returns false, with a line in `error`, if the report cannot be written. The run then stops
+     * with status 4, and this reporter gets no more events. */
+    bool (*report)(struct reporter *self, const struct event *event, struct buffer *error);
+    void (*destroy)(struct reporter *self);
+};
+
+/* "before_spec", "open_namespace" and so on. */
+const char *sp_step_name(enum step_kind kind);
+/* "passed", "flaky", "failed", "skipped" or "not run". */
+const char *sp_outcome_name(sp_outcome outcome);
+/* Appends a result's path: the node's, then "(label)" as a last part if it has a label. */
+void sp_result_path(const struct event *event, struct buffer *path);
+void sp_totals_add(struct totals *totals, sp_outcome outcome);
+
+#endif

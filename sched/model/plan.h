@@ -1,0 +1,68 @@
+/* A checked plan: what a run will do, as plain data. sched/plan/ makes it. */
+#ifndef SCHED_MODEL_PLAN_H
+#define SCHED_MODEL_PLAN_H
+
+#include "sched/model/catalogue.h"
+
+enum exit_status {
+    STATUS_PASSED = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_REJECTED = 3,
+    STATUS_ENVIRONMENT = 4
+};
+
+struct executable {
+    const char *path; /* as the user gave it */
+    const struct catalogue *catalogue;
+};
+
+/* What the plan does with a test. */
+enum choice {
+    CHOICE_OUT, /* not selected; also every spec and context node */
+    CHOICE_RUN,
+    CHOICE_DISABLED,  /* skipped, with the node's reason */
+    CHOICE_NEEDS_FORK /* skipped under --no-fork */
+};
+
+/* A spec with at least one selected test. */
+struct planned_spec {
+    const char *name;
+    uint32_t executable;
+    const struct spec *spec;
+    uint8_t *choices;    /* enum choice, for each node from the spec's own on */
+    uint32_t test_count; /* selected, the skipped ones included */
+    uint32_t run_count;  /* CHOICE_RUN; if 0, the spec has no claims here */
+    sp_mode mode;        /* never 0 */
+    bool own_process;    /* asked for, implied or by --processes; never under --no-fork */
+    bool concurrent;     /* sp_concurrent(), unless the spec forks */
+    bool isolate;
+    struct claim *claims; /* in declaration order, on the plan's resources */
+    uint32_t claim_count;
+    uint64_t expected_ns; /* from earlier runs; 0: unknown */
+};
+
+/* A resource that a planned spec claims, or an eager one of an executable with a test to run. */
+struct planned_resource {
+    const struct resource *resource;
+    uint32_t executable; /* the first that needs it */
+};
+
+struct plan {
+    const struct executable *executables; /* borrowed */
+    struct planned_spec *specs;
+    struct planned_resource *resources;
+    uint32_t executable_count, spec_count, resource_count;
+    uint64_t test_count; /* selected, in one round */
+    uint32_t jobs;       /* slots */
+    uint32_t repeat;     /* rounds; at least 1 */
+    bool keep_order;     /* start specs in the order of `specs`, not by the critical path */
+    bool shuffled;
+    uint64_t seed;
+};
+
+static inline const struct catalogue *sp_plan_catalogue(const struct plan *plan, uint32_t spec) {
+    return plan->executables[plan->specs[spec].executable].catalogue;
+}
+
+#endif

@@ -1,0 +1,52 @@
+/* The passive dispatcher: it hands out slots and leases, and is told what ended. It has no
+ * threads, clock or I/O. Specs and resources are indexes into the plan, slots are [0, jobs).
+ *
+ * Whatever the plan holds, a reset or an SP_EXCLUSIVE claim has its resource alone, an isolated
+ * spec runs beside no other, and capacity holds. A spec with no test to run is never granted. */
+#ifndef SCHED_PLAN_DISPATCHER_H
+#define SCHED_PLAN_DISPATCHER_H
+
+#include "sched/model/plan.h"
+
+enum grant_kind {
+    GRANT_START,  /* start `resource`, then call sp_dispatcher_ready or sp_dispatcher_retire */
+    GRANT_ADMIT,  /* `spec` has `slot`, all its leases and one unit of each resource */
+    GRANT_WIDEN,  /* the running `spec` has a further `slot` and one more unit of each resource */
+    GRANT_ABANDON /* `spec` will not run: `resource` is retired, or, with NONE, it was cancelled */
+};
+
+struct grant {
+    enum grant_kind kind;
+    uint32_t spec, slot, resource;
+    /* For GRANT_ADMIT, `resource` is the one whose lease last kept the spec from a free slot, or
+     * NONE, and this is the `now` of the first call that passed it over. */
+    uint64_t waiting_since;
+};
+
+/* The plan must outlive the dispatcher. */
+struct dispatcher *sp_dispatcher_new(const struct plan *plan);
+void sp_dispatcher_free(struct dispatcher *dispatcher);
+
+/* Fills in the next thing to do; false if there is none until it is told of something. */
+bool sp_dispatcher_next(struct dispatcher *dispatcher, uint64_t now, struct grant *grant);
+
+void sp_dispatcher_ready(struct dispatcher *dispatcher, uint32_t resource);
+/* The resource failed, at its start or later. Specs that hold it still finish. */
+void sp_dispatcher_retire(struct dispatcher *dispatcher, uint32_t resource);
+
+/* The running spec could use `extra` slots beyond those it has. Each GRANT_WIDEN counts it down. */
+void sp_dispatcher_want(struct dispatcher *dispatcher, uint32_t spec, uint32_t extra);
+/* Returns one slot, with its units, of a spec that holds several. Any of them may be left last. */
+void sp_dispatcher_narrow(struct dispatcher *dispatcher, uint32_t spec, uint32_t slot);
+/* Returns a spec's last slot and its leases. With `again` it waits to be admitted once more. */
+void sp_dispatcher_finish(struct dispatcher *dispatcher, uint32_t spec, uint32_t slot, bool again);
+
+/* From now on the spec is abandoned instead of admitted. */
+void sp_dispatcher_cancel(struct dispatcher *dispatcher, uint32_t spec);
+/* Cancels every spec, and starts no more resources. */
+void sp_dispatcher_stop(struct dispatcher *dispatcher);
+
+/* Whether every spec has finished or been abandoned. */
+bool sp_dispatcher_done(const struct dispatcher *dispatcher);
+
+#endif

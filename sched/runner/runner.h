@@ -1,0 +1,49 @@
+/* The runner: starts executables, reads their catalogues, and carries out one plan. It runs no
+ * user code. One may be open at a time, since it handles the process's signals. */
+#ifndef SCHED_RUNNER_RUNNER_H
+#define SCHED_RUNNER_RUNNER_H
+
+#include "sched/model/event.h"
+
+/* Zero is the default of every field. */
+struct run_options {
+    uint32_t timeout_ms; /* replaces the project's */
+    uint32_t retries;    /* for tests without sp_retries */
+    bool fail_fast;
+    bool keep_failed;
+    bool no_fork;     /* needs a `struct own_executable` */
+    bool trap;        /* raise SIGTRAP at the first failed assertion */
+    bool count_bytes; /* fill in each step's `allocated` */
+};
+
+/* The executable that this process is, when it is its own runner. */
+struct own_executable {
+    struct executable executable;
+    char **argv; /* to start it again where a fork won't do */
+    /* Serves the runner on `socket`, which it closes, as a worker or a keeper. `embedded`: in the
+     * runner's own process. */
+    void (*serve)(int socket, bool embedded);
+};
+
+/* Starts the executables and reads their catalogues; no hook runs. Returns NULL, with the cause
+ * in `error`, if one cannot be read: an environment failure. The arguments must outlive it. */
+struct runner *sp_runner_open(const char *const *paths, uint32_t count,
+                              const struct run_options *options, struct buffer *error);
+struct runner *sp_runner_open_own(const struct own_executable *own,
+                                  const struct run_options *options, struct buffer *error);
+
+/* One for each path; the runner owns them. */
+const struct executable *sp_runner_executables(const struct runner *runner);
+
+/* Carries out a plan made from those executables, at most once, and returns the exit status. */
+enum exit_status sp_runner_run(struct runner *runner, const struct plan *plan,
+                               struct reporter *const *reporters, size_t reporter_count);
+
+/* Ends whatever is left of its processes, and frees it. NULL is allowed. */
+void sp_runner_close(struct runner *runner);
+
+/* The signal that interrupted a runner of this process, or 0. When all is closed, the caller ends
+ * the process by raising it. */
+int sp_runner_interruption(void);
+
+#endif

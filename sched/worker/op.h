@@ -1,0 +1,30 @@
+/* A resource as its provider's process holds it, and the op that each provider call gets. */
+#ifndef SCHED_WORKER_OP_H
+#define SCHED_WORKER_OP_H
+
+#include "sched/worker/registry.h"
+
+/* One for each started resource: in its keeper or, if it is in_process, in each worker. A worker
+ * also has one for `attach`, with only the endpoint. Zero but for the first two fields at first. */
+struct holding {
+    const struct resource *resource;
+    const struct resource_code *code;
+    char *endpoint; /* owned; the caller of `start` sets it from what was published */
+    void *state;
+};
+
+struct sp_op {
+    struct holding *holding;
+    const char *namespace_name;     /* or NULL */
+    const char *namespace_endpoint; /* or NULL */
+    char *published;                /* the op's maker frees it */
+};
+
+/* Runs inside the start step, before the provider's `start`, so it may fail as that does. */
+void sp_holding_open(struct holding *holding);
+
+/* Runs as a step after the provider's `stop`, even one that failed (`stopped` is then false), and
+ * releases all that the holding owns. */
+void sp_holding_close(struct holding *holding, bool stopped);
+
+#endif
