@@ -1,7 +1,65 @@
-file(GLOB library_sources CONFIGURE_DEPENDS
-     ../contracts/*.c base/*.c model/*.c plan/*.c worker/*.c runner/*.c report/*.c cli/*.c)
+# The libraries that users link, and the spec-par program.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(SPECPAR_PROGRAM REQUIRED IMPORTED_TARGET jansson libxml-2.0 libdw libelf)
+pkg_check_modules(SPECPAR_SQLITE3 IMPORTED_TARGET GLOBAL sqlite3)
+pkg_check_modules(SPECPAR_LIBPQ IMPORTED_TARGET GLOBAL libpq)
+
+set(providers ${specpar_SOURCE_DIR}/contracts/providers)
+file(GLOB library_sources CONFIGURE_DEPENDS */*.c ../contracts/*.c ${providers}/*.c)
+file(GLOB program_sources CONFIGURE_DEPENDS */program/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/providers/(sqlite|postgres)[^/]*$")
+list(FILTER program_sources EXCLUDE REGEX "/main\\.c$")
+
 add_library(specpar STATIC ${library_sources})
 add_library(specpar::specpar ALIAS specpar)
 specpar_own_target(specpar)
 target_include_directories(specpar INTERFACE $<BUILD_INTERFACE:${specpar_SOURCE_DIR}/include>)
-target_link_libraries(specpar PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+# With -pthread in the compile flags too, gcc makes coverage counters atomic.
+target_compile_options(specpar PUBLIC -pthread)
+target_link_libraries(specpar PUBLIC -pthread ${CMAKE_DL_LIBS} m)
+
+if(SPECPAR_JEMALLOC)
+  pkg_check_modules(SPECPAR_LIBJEMALLOC REQUIRED jemalloc)
+  # The library refers to jemalloc only weakly, so --as-needed would drop it.
+  list(JOIN SPECPAR_LIBJEMALLOC_LDFLAGS "," flags)
+  set(jemalloc_flag "-Wl,--push-state,--no-as-needed,${flags},--pop-state")
+  string(REPLACE "," "$<COMMA>" flag ${jemalloc_flag})
+  target_link_libraries(specpar INTERFACE
+                        "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:SPECPAR_SYSTEM_MALLOC>>>:${flag}>")
+endif()
+
+# Builds libspecpar-NAME.a from contracts/providers/NAME*.c, if its client library was found.
+function(specpar_provider_library name client)
+  file(GLOB sources CONFIGURE_DEPENDS ${providers}/${name}*.c)
+  if(NOT TARGET PkgConfig::${client} OR NOT sources)
+    message(STATUS "spec-par: building without the ${name} provider")
+    return()
+  endif()
+  add_library(specpar-${name} STATIC ${sources})
+  add_library(specpar::${name} ALIAS specpar-${name})
+  specpar_own_target(specpar-${name})
+  set_target_properties(specpar-${name} PROPERTIES EXPORT_NAME ${name})
+  target_link_libraries(specpar-${name} PUBLIC specpar PkgConfig::${client})
+endfunction()
+specpar_provider_library(sqlite SPECPAR_SQLITE3)
+specpar_provider_library(postgres SPECPAR_LIBPQ)
+
+# All of the program but its main, so that unit tests can link it.
+if(program_sources)
+  add_library(specpar-program STATIC ${program_sources})
+  specpar_own_target(specpar-program)
+  target_link_libraries(specpar-program PUBLIC specpar PkgConfig::SPECPAR_PROGRAM)
+else()
+  add_library(specpar-program INTERFACE)
+  target_link_libraries(specpar-program INTERFACE specpar PkgConfig::SPECPAR_PROGRAM)
+endif()
+
+file(GLOB main CONFIGURE_DEPENDS cli/program/main.c)
+if(main)
+  add_executable(spec-par ${main})
+  add_executable(specpar::spec-par ALIAS spec-par)
+  specpar_own_target(spec-par)
+  target_link_libraries(spec-par PRIVATE specpar-program)
+  set_target_properties(spec-par PROPERTIES SPECPAR_SYSTEM_MALLOC ON
+                                            RUNTIME_OUTPUT_DIRECTORY ${specpar_BINARY_DIR})
+endif()
