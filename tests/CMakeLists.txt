@@ -2,6 +2,7 @@
 #   FOLDER/NAME_spec.c|.cpp        a unit test, written with spec-par
 #   FOLDER/NAME_test.sh            a test from outside, which uses lib.sh
 #   FOLDER/fixtures/NAME.c|.cpp    a suite for those tests to run
+#   fuzz/NAME.c                    a libFuzzer target, with its seeds in fuzz/NAME/
 #   ../docs/examples/NAME.c|.cpp   an example, which must pass unless its name starts with failing_
 
 # Builds `source` at the same place in the build tree, and sets `target` to the target's name. It
@@ -50,6 +51,22 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
                        ENVIRONMENT BUILD_DIR=${specpar_BINARY_DIR})
+endforeach()
+
+# Without libFuzzer these are only compiled.
+add_custom_target(fuzzers)
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.c)
+foreach(source IN LISTS fuzzers)
+  cmake_path(GET source STEM name)
+  if(SPECPAR_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz-${name} ${source})
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz-${name})
+  else()
+    add_library(fuzz-${name} OBJECT ${source})
+  endif()
+  specpar_own_target(fuzz-${name})
+  target_link_libraries(fuzz-${name} PRIVATE specpar-program)
 endforeach()
 
 file(GENERATE OUTPUT settings.sh CONTENT "CC='${CMAKE_C_COMPILER}'
