@@ -1,0 +1,12 @@
+/* The one line that an ordinary run prints when repeated instance setup took a large share of it. */
+#ifndef SCHED_REPORT_HINT_H
+#define SCHED_REPORT_HINT_H
+
+#include "sched/model/event.h"
+
+#include <stdio.h>
+
+/* It prints at the end of the run, so it belongs before the console, whose line comes last. */
+struct reporter *sp_hint_reporter(FILE *stream);
+
+#endif
