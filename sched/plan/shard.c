@@ -1,0 +1,81 @@
+#include "sched/plan/shard.h"
+
+#include "sched/base/heap.h"
+#include "sched/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A heap key is a shard's load above its number. Only integers are used, so that machines of any
+ * kind agree. */
+enum {
+    SHARD_BITS = 24,
+    LOAD_BITS = 64 - SHARD_BITS - 1
+};
+
+struct piece {
+    uint64_t weight;
+    const char *name, *path;
+    uint32_t spec;
+};
+
+static int heavier_first(const void *left, const void *right) {
+    const struct piece *a = left, *b = right;
+    if (a->weight != b->weight)
+        return a->weight < b->weight ? 1 : -1;
+    int order = strcmp(a->name, b->name);
+    if (!order)
+        order = strcmp(basename(a->path), basename(b->path));
+    return order ? order : strcmp(a->path, b->path);
+}
+
+/* What one test takes in the specs that have a duration; any unit will do if none has. */
+static uint64_t usual_test_weight(const struct plan *plan) {
+    uint64_t time = 0, tests = 0;
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        time += plan->specs[i].expected_ns;
+        tests += plan->specs[i].expected_ns ? plan->specs[i].test_count : 0;
+    }
+    return tests ? time / tests + 1 : 1;
+}
+
+static void fit_weights(struct piece *pieces, uint32_t count) {
+    unsigned shift = 0;
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < count; i++)
+        total += pieces[i].weight;
+    while (total >> shift >> LOAD_BITS)
+        shift++;
+    for (uint32_t i = 0; shift && i < count; i++)
+        pieces[i].weight = (pieces[i].weight >> shift) + 1;
+}
+
+static struct piece *sorted_pieces(const struct plan *plan) {
+    struct piece *pieces = sp_alloc(plan->spec_count, sizeof *pieces);
+    uint64_t test_weight = usual_test_weight(plan);
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        const struct planned_spec *spec = &plan->specs[i];
+        uint64_t weight = spec->expected_ns ? spec->expected_ns : spec->test_count * test_weight;
+        pieces[i] = (struct piece){weight, spec->name, plan->executables[spec->executable].path, i};
+    }
+    fit_weights(pieces, plan->spec_count);
+    qsort(pieces, plan->spec_count, sizeof *pieces, heavier_first);
+    return pieces;
+}
+
+/* The heaviest spec that is left goes to the lightest shard. */
+bool *sp_shard(const struct plan *plan, uint32_t index, uint32_t count) {
+    bool *mine = sp_alloc(plan->spec_count, sizeof *mine);
+    struct piece *pieces = sorted_pieces(plan);
+    struct heap shards = {0};
+    for (uint32_t i = 0; i < count && i < plan->spec_count && i < 1 << SHARD_BITS; i++)
+        sp_heap_push(&shards, i);
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        uint64_t lightest = sp_heap_pop(&shards);
+        mine[pieces[i].spec] = lightest % (1 << SHARD_BITS) == index - 1;
+        sp_heap_push(&shards, lightest + (pieces[i].weight << SHARD_BITS));
+    }
+    sp_heap_free(&shards);
+    free(pieces);
+    return mine;
+}
