@@ -1,0 +1,298 @@
+#include "sched/plan/dispatcher.h"
+
+#include "sched/base/heap.h"
+#include "sched/base/memory.h"
+#include "sched/plan/queue.h"
+
+#include <stdlib.h>
+
+enum spec_state {
+    SPEC_OVER,
+    SPEC_QUEUED,
+    SPEC_SUSPENDED, /* until a resource of its has started */
+    SPEC_RUNNING
+};
+
+struct spec_entry {
+    enum spec_state state;
+    bool doomed;       /* it is abandoned as soon as it waits */
+    uint32_t cause;    /* the retired resource that doomed it, or NONE */
+    uint32_t obstacle; /* the lease that last kept it from a slot, or NONE */
+    uint32_t wanted;   /* further slots */
+    uint64_t waiting_since;
+};
+
+enum resource_state {
+    RESOURCE_IDLE,
+    RESOURCE_STARTING,
+    RESOURCE_READY,
+    RESOURCE_RETIRED
+};
+
+struct resource_entry {
+    enum resource_state state;
+    uint32_t *users;
+    uint32_t user_count;
+};
+
+struct dispatcher {
+    const struct plan *plan;
+    struct queue *queue;
+    struct spec_entry *specs;
+    struct resource_entry *resources;
+    struct heap free_slots, to_start, to_abandon;
+    uint32_t *wanting; /* the running specs that want further slots */
+    uint32_t wanting_count;
+    uint32_t eager_left; /* no spec is admitted before these have started or failed */
+    uint32_t specs_left;
+    bool stopped;
+};
+
+static bool is_eager(const struct dispatcher *dispatcher, uint32_t resource) {
+    return dispatcher->plan->resources[resource].resource->eager;
+}
+
+static void request_start(struct dispatcher *dispatcher, uint32_t resource) {
+    if (dispatcher->resources[resource].state != RESOURCE_IDLE)
+        return;
+    dispatcher->resources[resource].state = RESOURCE_STARTING;
+    sp_heap_push(&dispatcher->to_start, resource);
+}
+
+static void abandon(struct dispatcher *dispatcher, uint32_t spec) {
+    dispatcher->specs[spec].state = SPEC_OVER;
+    sp_heap_push(&dispatcher->to_abandon, spec);
+}
+
+static void doom(struct dispatcher *dispatcher, uint32_t spec, uint32_t cause) {
+    struct spec_entry *entry = &dispatcher->specs[spec];
+    if (entry->doomed)
+        return;
+    entry->doomed = true;
+    entry->cause = cause;
+    if (entry->state == SPEC_QUEUED || entry->state == SPEC_SUSPENDED) {
+        sp_queue_leave(dispatcher->queue, spec);
+        abandon(dispatcher, spec);
+    }
+}
+
+static void enqueue(struct dispatcher *dispatcher, uint32_t spec) {
+    dispatcher->specs[spec] = (struct spec_entry){.state = SPEC_QUEUED, .obstacle = NONE};
+    sp_queue_enter(dispatcher->queue, spec);
+}
+
+static void add_spec(struct dispatcher *dispatcher, uint32_t spec) {
+    const struct planned_spec *planned = &dispatcher->plan->specs[spec];
+    for (uint32_t i = 0; i < planned->claim_count; i++) {
+        struct resource_entry *resource = &dispatcher->resources[planned->claims[i].resource];
+        *APPEND(resource->users, resource->user_count) = spec;
+    }
+    dispatcher->specs_left++;
+    enqueue(dispatcher, spec);
+}
+
+struct dispatcher *sp_dispatcher_new(const struct plan *plan) {
+    struct dispatcher *dispatcher = sp_alloc(1, sizeof *dispatcher);
+    dispatcher->plan = plan;
+    dispatcher->queue = sp_queue_new(plan);
+    dispatcher->specs = sp_alloc(plan->spec_count, sizeof *dispatcher->specs);
+    dispatcher->resources = sp_alloc(plan->resource_count, sizeof *dispatcher->resources);
+    dispatcher->wanting = sp_alloc(plan->jobs, sizeof *dispatcher->wanting);
+    for (uint32_t i = 0; i < plan->jobs; i++)
+        sp_heap_push(&dispatcher->free_slots, i);
+    for (uint32_t i = 0; i < plan->spec_count; i++)
+        if (plan->specs[i].run_count)
+            add_spec(dispatcher, i);
+    for (uint32_t i = 0; i < plan->resource_count; i++)
+        if (is_eager(dispatcher, i)) {
+            request_start(dispatcher, i);
+            dispatcher->eager_left++;
+        }
+    return dispatcher;
+}
+
+void sp_dispatcher_free(struct dispatcher *dispatcher) {
+    for (uint32_t i = 0; i < dispatcher->plan->resource_count; i++)
+        free(dispatcher->resources[i].users);
+    sp_queue_free(dispatcher->queue);
+    sp_heap_free(&dispatcher->free_slots);
+    sp_heap_free(&dispatcher->to_start);
+    sp_heap_free(&dispatcher->to_abandon);
+    free(dispatcher->specs);
+    free(dispatcher->resources);
+    free(dispatcher->wanting);
+    free(dispatcher);
+}
+
+static bool grant_start(struct dispatcher *dispatcher, struct grant *grant) {
+    while (dispatcher->to_start.count && !dispatcher->stopped) {
+        uint32_t resource = (uint32_t)sp_heap_pop(&dispatcher->to_start);
+        if (dispatcher->resources[resource].state == RESOURCE_STARTING) {
+            *grant = (struct grant){GRANT_START, NONE, NONE, resource, 0};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool grant_abandon(struct dispatcher *dispatcher, struct grant *grant) {
+    if (!dispatcher->to_abandon.count)
+        return false;
+    uint32_t spec = (uint32_t)sp_heap_pop(&dispatcher->to_abandon);
+    dispatcher->specs_left--;
+    *grant = (struct grant){GRANT_ABANDON, spec, NONE, dispatcher->specs[spec].cause, 0};
+    return true;
+}
+
+static uint32_t take_slot(struct dispatcher *dispatcher) {
+    return (uint32_t)sp_heap_pop(&dispatcher->free_slots);
+}
+
+/* The most urgent running spec that wants a further slot and may have it, or NONE. */
+static uint32_t first_to_widen(const struct dispatcher *dispatcher) {
+    uint32_t first = NONE;
+    for (uint32_t i = 0; i < dispatcher->wanting_count; i++) {
+        uint32_t spec = dispatcher->wanting[i];
+        if ((first == NONE || sp_queue_precedes(dispatcher->queue, spec, first)) &&
+            sp_queue_can_widen(dispatcher->queue, spec))
+            first = spec;
+    }
+    return first;
+}
+
+static bool grant_widen(struct dispatcher *dispatcher, uint32_t spec, struct grant *grant) {
+    if (spec == NONE)
+        return false;
+    sp_queue_widen(dispatcher->queue, spec);
+    sp_dispatcher_want(dispatcher, spec, dispatcher->specs[spec].wanted - 1);
+    *grant = (struct grant){GRANT_WIDEN, spec, take_slot(dispatcher), NONE, 0};
+    return true;
+}
+
+/* Whether all the spec's resources are ready; starts those that nobody has needed before. */
+static bool need_resources(struct dispatcher *dispatcher, uint32_t spec) {
+    const struct planned_spec *planned = &dispatcher->plan->specs[spec];
+    bool ready = true;
+    for (uint32_t i = 0; i < planned->claim_count; i++) {
+        request_start(dispatcher, planned->claims[i].resource);
+        ready &= dispatcher->resources[planned->claims[i].resource].state == RESOURCE_READY;
+    }
+    return ready;
+}
+
+static bool grant_admit(struct dispatcher *dispatcher, uint32_t spec, uint64_t now,
+                        struct grant *grant) {
+    struct spec_entry *entry = &dispatcher->specs[spec];
+    uint32_t obstacle = NONE;
+    if (sp_queue_try_lease(dispatcher->queue, &obstacle)) {
+        entry->state = SPEC_RUNNING;
+        *grant = (struct grant){GRANT_ADMIT, spec, take_slot(dispatcher), entry->obstacle,
+                                entry->obstacle == NONE ? now : entry->waiting_since};
+        return true;
+    }
+    if (entry->obstacle == NONE)
+        entry->waiting_since = now;
+    if (obstacle != NONE)
+        entry->obstacle = obstacle;
+    return false;
+}
+
+/* An order that is meant to be repeated must not depend on how fast a resource starts. */
+static bool order_is_strict(const struct plan *plan) {
+    return plan->jobs == 1 || (plan->keep_order && !plan->shuffled);
+}
+
+static bool grant_slot(struct dispatcher *dispatcher, uint64_t now, struct grant *grant) {
+    if (!dispatcher->free_slots.count || dispatcher->eager_left)
+        return false;
+    uint32_t wide = first_to_widen(dispatcher);
+    for (;;) {
+        uint32_t spec = sp_queue_first(dispatcher->queue);
+        if (spec == NONE || (wide != NONE && sp_queue_precedes(dispatcher->queue, wide, spec)))
+            break;
+        if (need_resources(dispatcher, spec)) {
+            if (grant_admit(dispatcher, spec, now, grant))
+                return true;
+        } else if (order_is_strict(dispatcher->plan)) {
+            break;
+        } else {
+            sp_queue_suspend(dispatcher->queue);
+            dispatcher->specs[spec].state = SPEC_SUSPENDED;
+        }
+    }
+    return grant_widen(dispatcher, wide, grant);
+}
+
+bool sp_dispatcher_next(struct dispatcher *dispatcher, uint64_t now, struct grant *grant) {
+    /* Looking for a spec to admit is what finds the resources to start. */
+    return grant_abandon(dispatcher, grant) || grant_start(dispatcher, grant) ||
+           grant_slot(dispatcher, now, grant) || grant_start(dispatcher, grant);
+}
+
+static void settle(struct dispatcher *dispatcher, uint32_t resource, enum resource_state state) {
+    if (dispatcher->resources[resource].state == RESOURCE_STARTING)
+        dispatcher->eager_left -= is_eager(dispatcher, resource);
+    dispatcher->resources[resource].state = state;
+}
+
+void sp_dispatcher_ready(struct dispatcher *dispatcher, uint32_t resource) {
+    const struct resource_entry *entry = &dispatcher->resources[resource];
+    if (entry->state == RESOURCE_RETIRED)
+        return;
+    settle(dispatcher, resource, RESOURCE_READY);
+    for (uint32_t i = 0; i < entry->user_count; i++)
+        if (dispatcher->specs[entry->users[i]].state == SPEC_SUSPENDED) {
+            dispatcher->specs[entry->users[i]].state = SPEC_QUEUED;
+            sp_queue_resume(dispatcher->queue, entry->users[i]);
+        }
+}
+
+void sp_dispatcher_retire(struct dispatcher *dispatcher, uint32_t resource) {
+    const struct resource_entry *entry = &dispatcher->resources[resource];
+    settle(dispatcher, resource, RESOURCE_RETIRED);
+    for (uint32_t i = 0; i < entry->user_count; i++)
+        doom(dispatcher, entry->users[i], resource);
+}
+
+void sp_dispatcher_want(struct dispatcher *dispatcher, uint32_t spec, uint32_t extra) {
+    uint32_t before = dispatcher->specs[spec].wanted;
+    dispatcher->specs[spec].wanted = extra;
+    if (extra && !before)
+        dispatcher->wanting[dispatcher->wanting_count++] = spec;
+    for (uint32_t i = 0; before && !extra && i < dispatcher->wanting_count; i++)
+        if (dispatcher->wanting[i] == spec)
+            dispatcher->wanting[i] = dispatcher->wanting[--dispatcher->wanting_count];
+}
+
+void sp_dispatcher_narrow(struct dispatcher *dispatcher, uint32_t spec, uint32_t slot) {
+    sp_heap_push(&dispatcher->free_slots, slot);
+    sp_queue_narrow(dispatcher->queue, spec);
+}
+
+void sp_dispatcher_finish(struct dispatcher *dispatcher, uint32_t spec, uint32_t slot, bool again) {
+    sp_dispatcher_want(dispatcher, spec, 0);
+    sp_heap_push(&dispatcher->free_slots, slot);
+    sp_queue_return(dispatcher->queue, spec);
+    if (!again) {
+        dispatcher->specs[spec].state = SPEC_OVER;
+        dispatcher->specs_left--;
+    } else if (dispatcher->specs[spec].doomed) {
+        abandon(dispatcher, spec);
+    } else {
+        enqueue(dispatcher, spec);
+    }
+}
+
+void sp_dispatcher_cancel(struct dispatcher *dispatcher, uint32_t spec) {
+    doom(dispatcher, spec, NONE);
+}
+
+void sp_dispatcher_stop(struct dispatcher *dispatcher) {
+    for (uint32_t i = 0; i < dispatcher->plan->spec_count && !dispatcher->stopped; i++)
+        doom(dispatcher, i, NONE);
+    dispatcher->stopped = true;
+}
+
+bool sp_dispatcher_done(const struct dispatcher *dispatcher) {
+    return dispatcher->specs_left == 0;
+}
