@@ -17,7 +17,8 @@ typedef struct sp_provider {
     const char *name;
     /* Makes the resource and publishes its endpoint. sp_setup then runs on that endpoint. */
     void (*start)(sp_op *op);
-    /* Removes what `start` made. It is also called after a `start` that failed part-way. */
+    /* Removes what `start` made. It is also called after a `start` that failed part-way. After it,
+     * spec-par stops the resource's servers and removes its directories. */
     void (*stop)(sp_op *op);
     /* Puts the resource back. Without it, SP_RESET is rejected. */
     void (*reset)(sp_op *op);
@@ -37,6 +38,9 @@ typedef struct sp_provider {
     /* For --keep-failed, in place of `drop_namespace`: lets the namespace outlive the run, and
      * publishes a text that says how to open it and how to remove it. */
     void (*keep_namespace)(sp_op *op);
+    /* For `spec-par audit`: calls sp_op_entry for each piece of data in sp_op_endpoint(op). It
+     * leaves out namespaces, and what changes without anyone's fault, such as a sequence. */
+    void (*snapshot)(sp_op *op);
     /* Runs beside the tests, once in each process, for an object in memory. */
     bool in_process;
     /* A reset leaves namespaces as they are, so they can be made ahead of need. */
@@ -61,6 +65,58 @@ const char *sp_op_setting(const sp_op *op, const char *key);
 void sp_op_set_state(sp_op *op, void *state);
 /* That pointer, or NULL. */
 void *sp_op_state(const sp_op *op);
+/* How long this call may still wait and yet fail in its own words before its deadline; at least 1.
+ */
+uint32_t sp_op_timeout_ms(sp_op *op);
+/* As sp_fail, and adds the command of the resource's newest server and the end of its log. */
+__attribute__((noreturn, format(printf, 2, 3))) void sp_op_fail(sp_op *op, const char *format, ...);
+/* In `snapshot`: one piece of data, such as a row (`group` is its table) or a file. No two have the
+ * same group and key. Reports show those two; of the bytes only a digest is kept. */
+void sp_op_entry(sp_op *op, const char *group, const char *key, const void *bytes, size_t size);
+
+/* The rest makes things that are recorded first, so that they are removed even if every process of
+ * the run is killed. A function that cannot do its work fails the call. None is for `attach`. */
+
+/* The resource's private directory in $TMPDIR, made on first use: an absolute path, which may hold
+ * any character, and is valid until the resource has stopped. */
+const char *sp_op_directory(sp_op *op);
+/* A second one, for a server's sockets and data: at most 70 bytes of letters, digits and `/._-`.
+ * It belongs to the `user` of the first call (NULL: ourselves), who can reach it. It is in $TMPDIR
+ * if that allows all this, and else in /tmp. */
+const char *sp_op_server_directory(sp_op *op, const char *user);
+/* Removes a file or tree that is inside one of the two, if it exists. It follows no link. */
+void sp_op_remove(sp_op *op, const char *path);
+/* For `keep_namespace`: both directories outlive the run, with all that `stop` leaves in them. */
+void sp_op_keep_directories(sp_op *op);
+
+/* A program to start in a process group of its own, with its output in a log. Fill it by field
+ * name; only `arguments` is needed. */
+typedef struct sp_command {
+    const char *const *arguments;   /* ends with NULL; the first is looked for in $PATH */
+    const char *const *environment; /* ends with NULL; "NAME=value" sets, "NAME" removes */
+    const char *directory;          /* where it starts */
+    const char *user;               /* the account to run as, which takes root */
+    int stop_signal;                /* SIGTERM if 0; SIGKILL follows if that is not enough */
+} sp_command;
+
+/* Runs the command to its end, which must be status 0, in time. */
+void sp_op_run(sp_op *op, const sp_command *command);
+/* Starts a server, and asks `ready(op, context)` again and again until it says yes. Fails if the
+ * server ends first, or time runs out. */
+void sp_op_start_server(sp_op *op, const sp_command *command,
+                        bool (*ready)(sp_op *op, void *context), void *context);
+/* The path of the newest server's log; NULL if there is none. */
+const char *sp_op_server_log(sp_op *op);
+/* Fails if one of the resource's servers has ended. It can be a provider's `probe`. */
+void sp_op_check_servers(sp_op *op);
+/* Stops them now, newest first, each with its process group. */
+void sp_op_stop_servers(sp_op *op);
+
+/* Records that the provider is about to create things at `address`, on a server that is not its
+ * own. The address is written to a file, so it must hold no password. Call it in `start`, having
+ * removed what dead runs left there. If this run dies, `spec-par reap` hands the address to the
+ * program spec-par-reap-PROVIDER. */
+void sp_op_record_remote(sp_op *op, const char *address);
 
 #ifdef __cplusplus
 }

@@ -5,19 +5,28 @@
 #include "sched/worker/registry.h"
 
 /* One for each started resource: in its keeper or, if it is in_process, in each worker. A worker
- * also has one for `attach`, with only the endpoint. Zero but for the first two fields at first. */
+ * also has one for `attach`, with only the endpoint. Zero but for the first three fields at first.
+ */
 struct holding {
     const struct resource *resource;
     const struct resource_code *code;
-    char *endpoint; /* owned; the caller of `start` sets it from what was published */
+    uint32_t timeout_ms; /* of each provider call; 0: none */
+    char *endpoint;      /* owned; the caller of `start` sets it from what was published */
     void *state;
+    uint64_t opened_at;
+    struct estate *estate; /* its directories and servers, from sp_holding_open on */
 };
 
+/* Its maker zeroes what it does not set. */
 struct sp_op {
     struct holding *holding;
     const char *namespace_name;     /* or NULL */
     const char *namespace_endpoint; /* or NULL */
     char *published;                /* the op's maker frees it */
+    /* For `snapshot`: receives each sp_op_entry. The strings are borrowed. */
+    void (*entry)(void *sink, const char *group, const char *key, uint64_t digest);
+    void *sink;
+    uint64_t deadline; /* op.c works it out on first need */
 };
 
 /* Runs inside the start step, before the provider's `start`, so it may fail as that does. */

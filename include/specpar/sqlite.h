@@ -1,0 +1,23 @@
+/* An SQLite database as a resource. Link with the pkg-config module specpar-sqlite. */
+#ifndef SPECPAR_SQLITE_H
+#define SPECPAR_SQLITE_H
+
+#include <specpar/provider.h>
+
+#include <sqlite3.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The endpoint is the path of a database file in WAL mode, for sqlite3_open. A namespace is a copy
+ * of what sp_setup left, and a reset puts that back. Every connection that a process with specs
+ * opens to one of these files starts with a busy timeout.
+ *
+ * Setting: "busy_timeout_ms" (default 30000). */
+extern const sp_provider sp_sqlite;
+
+#ifdef __cplusplus
+}
+#endif
+#endif
