@@ -1,0 +1,88 @@
+#include "sched/report/hint.h"
+
+#include "sched/base/clock.h"
+#include "sched/base/memory.h"
+#include "sched/report/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Less repeated setup than this, or than this share of the work, is not worth a line. */
+#define LEAST_TIME (100 * MILLISECOND)
+enum {
+    LEAST_PERCENT = 30
+};
+
+struct setup {
+    uint64_t instances, time;
+};
+
+struct hint {
+    struct reporter reporter;
+    FILE *stream;
+    struct setup *setups; /* for each spec */
+    uint64_t work;        /* the time of every step that a spec's own code took */
+};
+
+static void count_step(struct hint *hint, uint32_t spec, const struct step *step) {
+    uint64_t time = step->end - step->start;
+    hint->work += time;
+    hint->setups[spec].instances += step->kind == STEP_INSTANTIATE;
+    if (step->kind == STEP_INSTANTIATE || step->kind == STEP_BEFORE_SPEC ||
+        step->kind == STEP_AFTER_SPEC || step->kind == STEP_RELEASE)
+        hint->setups[spec].time += time;
+}
+
+/* The time beyond that of one instance in each round. */
+static uint64_t repeated_time(const struct setup *setup, uint32_t rounds) {
+    if (setup->instances <= rounds)
+        return 0;
+    return setup->time / setup->instances * (setup->instances - rounds);
+}
+
+static void print_hint(const struct hint *hint, const struct plan *plan) {
+    uint64_t repeated = 0, most = 0;
+    uint32_t worst = NONE;
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        /* A single instance is made again after a crash or for a retry; no mode is to blame. */
+        if (plan->specs[i].mode == SP_SINGLE_INSTANCE || plan->specs[i].mode == SP_FORK_PER_LEAF)
+            continue;
+        uint64_t time = repeated_time(&hint->setups[i], plan->repeat);
+        repeated += time;
+        if (time > most)
+            most = time, worst = i;
+    }
+    if (repeated < LEAST_TIME || repeated * 100 / hint->work < LEAST_PERCENT)
+        return;
+    struct buffer name = {0};
+    sp_text_add_name(&name, plan->specs[worst].name);
+    fprintf(hint->stream,
+            "hint: repeated instance setup took %s, %" PRIu64 "%% of the specs' time, most of all "
+            "in '%s' (%" PRIu64 " instances, %s); 'spec-par cost' shows what would save it\n",
+            sp_duration(repeated).text, repeated * 100 / hint->work, sp_buffer_text(&name),
+            hint->setups[worst].instances / plan->repeat, sp_mode_name(plan->specs[worst].mode));
+    sp_buffer_free(&name);
+}
+
+static bool report(struct reporter *self, const struct event *event, struct buffer *error) {
+    (void)error;
+    struct hint *hint = (struct hint *)self;
+    if (event->kind == EVENT_STEP && event->spec != NONE && event->step->kind < STEP_START)
+        count_step(hint, event->spec, event->step);
+    else if (event->kind == EVENT_RUN_STARTED)
+        hint->setups = sp_alloc(event->plan->spec_count, sizeof *hint->setups);
+    else if (event->kind == EVENT_RUN_ENDED && !event->signal)
+        print_hint(hint, event->plan);
+    return true;
+}
+
+static void destroy(struct reporter *self) {
+    free(((struct hint *)self)->setups);
+    free(self);
+}
+
+struct reporter *sp_hint_reporter(FILE *stream) {
+    struct hint *hint = sp_alloc(1, sizeof *hint);
+    *hint = (struct hint){.reporter = {report, destroy}, .stream = stream};
+    return &hint->reporter;
+}
