@@ -1,0 +1,27 @@
+/* A command of the spec-par program. Each is defined in a file of its own, and named in the table
+ * in sched/cli/program/main.c. Its flags are parsed, and its --help is written, from this. */
+#ifndef SCHED_CLI_COMMAND_H
+#define SCHED_CLI_COMMAND_H
+
+#include "sched/cli/options.h"
+
+struct command {
+    const char *name;
+    const char *summary;        /* one line, in lower case and without a stop */
+    const char *description;    /* whole lines of at most 100 columns, for its own --help */
+    bool takes_executables;     /* it needs one or more; otherwise it takes no argument */
+    unsigned groups;            /* enum flag_group: the common flags that it takes */
+    const char *const *omitted; /* but for these names, up to a NULL; may be NULL */
+    const struct flag *flags;   /* its own, with offsets into its settings; may be NULL */
+    size_t settings_size;
+    /* `settings` is zero where no flag was given. The caller flushes and checks the standard
+     * output afterwards, and ends by the signal if a runner was interrupted. */
+    enum exit_status (*run)(const struct options *options, const void *settings);
+};
+
+/* Prints "spec-par: error: " and the message, as one line of plain text, on the standard error.
+ * Returns `status`. */
+__attribute__((format(printf, 2, 3))) enum exit_status sp_complain(enum exit_status status,
+                                                                   const char *format, ...);
+
+#endif

@@ -1,0 +1,36 @@
+/* Which tests the user asked for. */
+#ifndef SCHED_PLAN_SELECTION_H
+#define SCHED_PLAN_SELECTION_H
+
+#include "sched/model/plan.h"
+#include "sched/plan/tags.h"
+
+struct words {
+    const char **items;
+    uint32_t count;
+};
+
+/* A test is selected if it passes every part that is set. A glob that matches the path of a spec
+ * or a context matches all that is below it. It borrows what it points to. */
+struct selection {
+    struct words filters;  /* it matches one of these globs */
+    struct words excludes; /* and none of these */
+    struct tag_expression *tags;
+    bool (*admits)(void *context, const struct executable *executable, uint32_t test);
+    void *context;
+};
+
+/* Sets `choices`, which start at the node `spec`, to CHOICE_RUN for each selected test and to
+ * CHOICE_OUT for every other node. Returns the number selected. */
+uint32_t sp_select(const struct selection *selection, const struct executable *executable,
+                   uint32_t spec, uint8_t *choices);
+
+/* Appends a line, with the nearest names, for each glob and tag that names nothing in the
+ * executables. */
+void sp_selection_explain(const struct selection *selection, const struct executable *executables,
+                          uint32_t count, struct buffer *lines);
+
+/* Appends the glob that matches just this path. */
+void sp_glob_escape(struct buffer *glob, const char *path);
+
+#endif
