@@ -1,8 +1,6 @@
 # The libraries that users link, and the spec-par program.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SPECPAR_PROGRAM REQUIRED IMPORTED_TARGET jansson libxml-2.0 libdw libelf)
-pkg_check_modules(SPECPAR_SQLITE3 IMPORTED_TARGET GLOBAL sqlite3)
-pkg_check_modules(SPECPAR_LIBPQ IMPORTED_TARGET GLOBAL libpq)
 
 set(providers ${specpar_SOURCE_DIR}/contracts/providers)
 file(GLOB library_sources CONFIGURE_DEPENDS */*.c ../contracts/*.c ${providers}/*.c)
@@ -31,7 +29,9 @@ endif()
 # Builds libspecpar-NAME.a from contracts/providers/NAME*.c, if its client library was found.
 function(specpar_provider_library name client)
   file(GLOB sources CONFIGURE_DEPENDS ${providers}/${name}*.c)
-  if(NOT TARGET PkgConfig::${client} OR NOT sources)
+  string(TOUPPER SPECPAR_${client} prefix)
+  pkg_check_modules(${prefix} IMPORTED_TARGET GLOBAL ${client})
+  if(NOT TARGET PkgConfig::${prefix} OR NOT sources)
     message(STATUS "spec-par: building without the ${name} provider")
     return()
   endif()
@@ -39,10 +39,23 @@ function(specpar_provider_library name client)
   add_library(specpar::${name} ALIAS specpar-${name})
   specpar_own_target(specpar-${name})
   set_target_properties(specpar-${name} PROPERTIES EXPORT_NAME ${name})
-  target_link_libraries(specpar-${name} PUBLIC specpar PkgConfig::${client})
+  target_link_libraries(specpar-${name} PUBLIC specpar PkgConfig::${prefix})
+
+  # `spec-par reap` links no client library, so it runs this program, which stands beside it.
+  file(GLOB reaper CONFIGURE_DEPENDS ${providers}/program/${name}*.c)
+  if(reaper)
+    add_executable(spec-par-reap-${name} ${reaper})
+    specpar_own_target(spec-par-reap-${name})
+    target_link_libraries(spec-par-reap-${name} PRIVATE specpar-${name})
+    set_target_properties(spec-par-reap-${name} PROPERTIES SPECPAR_SYSTEM_MALLOC ON
+                          RUNTIME_OUTPUT_DIRECTORY ${specpar_BINARY_DIR})
+  endif()
 endfunction()
-specpar_provider_library(sqlite SPECPAR_SQLITE3)
-specpar_provider_library(postgres SPECPAR_LIBPQ)
+set(specpar_providers sqlite postgres)
+set(specpar_clients sqlite3 libpq)
+foreach(provider client IN ZIP_LISTS specpar_providers specpar_clients)
+  specpar_provider_library(${provider} ${client})
+endforeach()
 
 # All of the program but its main, so that unit tests can link it.
 if(program_sources)
@@ -59,7 +72,9 @@ if(main)
   add_executable(spec-par ${main})
   add_executable(specpar::spec-par ALIAS spec-par)
   specpar_own_target(spec-par)
-  target_link_libraries(spec-par PRIVATE specpar-program)
+  # Commands register themselves, so nothing refers to their objects.
+  target_link_libraries(spec-par PRIVATE -Wl,--whole-archive specpar-program -Wl,--no-whole-archive)
+  target_link_options(spec-par PRIVATE -Wl,--as-needed)
   set_target_properties(spec-par PROPERTIES SPECPAR_SYSTEM_MALLOC ON
                                             RUNTIME_OUTPUT_DIRECTORY ${specpar_BINARY_DIR})
 endif()

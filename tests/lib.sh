@@ -150,6 +150,7 @@ run_one_test() (
     trap 'fail "status $? from: $BASH_COMMAND"' ERR
     mkdir "$SCRATCH"
     cd "$SCRATCH"
+    export SPECPAR_RECORDS_DIR=$SCRATCH.records # so that no test reaps what another left
     "$1"
 )
 
