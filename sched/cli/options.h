@@ -58,7 +58,7 @@ bool sp_options_settle(struct options *options, struct buffer *error);
 bool sp_options_color(const struct options *options, int descriptor);
 
 /* Appends the start of a shell command that runs this executable as this run does, to which the
- * caller adds --filter or whatever else with sp_text_add_word. */
+ * caller adds --filter or whatever else with sched/report/shell.h. */
 void sp_options_rerun(const struct options *options, const char *executable,
                       struct buffer *command);
 

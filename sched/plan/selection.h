@@ -30,7 +30,4 @@ uint32_t sp_select(const struct selection *selection, const struct executable *e
 void sp_selection_explain(const struct selection *selection, const struct executable *executables,
                           uint32_t count, struct buffer *lines);
 
-/* Appends the glob that matches just this path. */
-void sp_glob_escape(struct buffer *glob, const char *path);
-
 #endif

@@ -29,4 +29,9 @@ struct figure {
 struct figure sp_duration(uint64_t nanoseconds);
 struct figure sp_size(uint64_t bytes);
 
+/* The ending of a noun that follows `count`. */
+static inline const char *sp_plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 #endif
