@@ -16,7 +16,8 @@ struct plan_options {
 };
 
 /* Fills in `plan`, which borrows the executables. Specs stand in the order of the executables and
- * of their declarations, unless they are shuffled. It cannot fail; the plan may be empty. */
+ * of their declarations, unless shuffled or, with `in_order`, sorted by the first filter that
+ * selects them. It cannot fail; the plan may be empty. */
 void sp_plan_make(struct plan *plan, const struct executable *executables, uint32_t count,
                   const struct plan_options *options);
 

@@ -25,9 +25,13 @@ struct selection {
 uint32_t sp_select(const struct selection *selection, const struct executable *executable,
                    uint32_t spec, uint8_t *choices);
 
-/* Appends a line, with the nearest names, for each glob and tag that names nothing in the
- * executables. */
+/* The index of the first filter that selects the test; the number of filters if none does. */
+uint32_t sp_selection_first_filter(const struct selection *selection,
+                                   const struct catalogue *catalogue, uint32_t test);
+
+/* Calls `tell` with a line, naming what is nearest, for each glob and each tag that stands for
+ * nothing in the executables. */
 void sp_selection_explain(const struct selection *selection, const struct executable *executables,
-                          uint32_t count, struct buffer *lines);
+                          uint32_t count, void (*tell)(const char *line));
 
 #endif

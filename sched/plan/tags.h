@@ -7,9 +7,10 @@
 
 #include <stdbool.h>
 
-/* Returns an expression that holds if `text` and `*expression`, which may be NULL, both do, in
- * `*expression`. On a mistake returns false with a line in `error`; it must still be freed. */
 struct tag_expression;
+
+/* Makes `*expression`, which starts as NULL, hold only where `text` holds too. On a mistake returns
+ * false with a line in `error`, and the expression is fit only to be freed. */
 bool sp_tags_parse(struct tag_expression **expression, const char *text, struct buffer *error);
 
 bool sp_tags_hold(const struct tag_expression *expression,

@@ -1,0 +1,190 @@
+#include "sched/plan/planner.h"
+
+#include "sched/base/memory.h"
+#include "sched/plan/names.h"
+
+#include <stdlib.h>
+
+static sp_mode mode_of(const struct spec *spec, const struct catalogue *catalogue,
+                       const struct plan_options *options) {
+    sp_mode by_rank[] = {options->forced_mode, spec->mode, options->isolation, catalogue->mode};
+    for (size_t i = 0; i < COUNT_OF(by_rank); i++)
+        if (by_rank[i])
+            return by_rank[i];
+    return SP_SINGLE_INSTANCE;
+}
+
+static void set_aside_skipped(struct planned_spec *planned, const struct node *nodes,
+                              bool no_fork) {
+    uint32_t first = planned->spec->node;
+    for (uint32_t i = first; i < nodes[first].end; i++) {
+        uint8_t *choice = &planned->choices[i - first];
+        if (*choice == CHOICE_OUT)
+            continue;
+        if (nodes[i].disabled)
+            *choice = CHOICE_DISABLED;
+        else if (no_fork && (planned->mode == SP_FORK_PER_LEAF || nodes[i].death != DEATH_NONE))
+            *choice = CHOICE_NEEDS_FORK;
+        else
+            planned->run_count++;
+    }
+}
+
+static void plan_spec(struct plan *plan, uint32_t executable, const struct spec *spec,
+                      const struct plan_options *options) {
+    const struct catalogue *catalogue = plan->executables[executable].catalogue;
+    const struct node *node = &catalogue->nodes[spec->node];
+    uint8_t *choices = sp_alloc(node->end - spec->node, 1);
+    uint32_t count =
+        sp_select(&options->selection, &plan->executables[executable], spec->node, choices);
+    if (!count) {
+        free(choices);
+        return;
+    }
+    sp_mode mode = mode_of(spec, catalogue, options);
+    bool forks = mode == SP_FORK_PER_LEAF || spec->has_death_test;
+    struct planned_spec *planned = APPEND(plan->specs, plan->spec_count);
+    *planned = (struct planned_spec){
+        .name = node->name,
+        .executable = executable,
+        .spec = spec,
+        .choices = choices,
+        .test_count = count,
+        .mode = mode,
+        .own_process = !options->no_fork && (spec->own_process || forks || options->processes),
+        .concurrent = spec->concurrent && !forks,
+        .isolate = spec->isolate,
+    };
+    set_aside_skipped(planned, catalogue->nodes, options->no_fork);
+    planned->claim_count = planned->run_count ? spec->claim_count : 0;
+    if (planned->claim_count)
+        planned->claims = sp_alloc(planned->claim_count, sizeof *planned->claims);
+    plan->test_count += count;
+}
+
+/* One name is one resource, however many executables declare it. */
+static uint32_t need_resource(struct plan *plan, struct names *names, uint32_t executable,
+                              const struct resource *resource) {
+    uint32_t index = sp_names_put(names, resource->name, plan->resource_count);
+    if (index == plan->resource_count)
+        plan->resources[plan->resource_count++] = (struct planned_resource){resource, executable};
+    return index;
+}
+
+static void bind_spec(struct plan *plan, struct names *names, uint32_t spec, bool *seen) {
+    struct planned_spec *planned = &plan->specs[spec];
+    const struct catalogue *catalogue = sp_plan_catalogue(plan, spec);
+    for (uint32_t i = 0; i < planned->claim_count; i++) {
+        struct claim *claim = &planned->claims[i];
+        *claim = planned->spec->claims[i];
+        claim->resource =
+            need_resource(plan, names, planned->executable, &catalogue->resources[claim->resource]);
+    }
+    if (!planned->run_count || seen[planned->executable])
+        return;
+    seen[planned->executable] = true;
+    for (uint32_t i = 0; i < catalogue->resource_count; i++)
+        if (catalogue->resources[i].eager)
+            need_resource(plan, names, planned->executable, &catalogue->resources[i]);
+}
+
+static void bind_resources(struct plan *plan) {
+    size_t most = 0;
+    for (uint32_t i = 0; i < plan->executable_count; i++)
+        most += plan->executables[i].catalogue->resource_count;
+    plan->resources = sp_resize(plan->resources, most, sizeof *plan->resources);
+    plan->resource_count = 0;
+    struct names names = {0};
+    sp_names_clear(&names, most);
+    bool *seen = sp_alloc(plan->executable_count, sizeof *seen);
+    for (uint32_t i = 0; i < plan->spec_count; i++)
+        bind_spec(plan, &names, i, seen);
+    free(seen);
+    sp_names_free(&names);
+}
+
+/* A shuffled spec's rank depends on the seed and its name alone, so that a narrower selection
+ * keeps the order that showed a failure. */
+static uint64_t rank_of(const struct plan *plan, uint32_t spec,
+                        const struct plan_options *options) {
+    const struct planned_spec *planned = &plan->specs[spec];
+    if (options->shuffle)
+        return sp_name_hash(planned->name, options->seed);
+    const struct catalogue *catalogue = sp_plan_catalogue(plan, spec);
+    uint32_t first = planned->spec->node;
+    struct selection earlier = options->selection;
+    for (uint32_t i = first; i < catalogue->nodes[first].end && earlier.filters.count; i++)
+        if (planned->choices[i - first] != CHOICE_OUT)
+            earlier.filters.count = sp_selection_first_filter(&earlier, catalogue, i);
+    return earlier.filters.count;
+}
+
+struct ranked {
+    uint64_t rank;
+    uint32_t index;
+    struct planned_spec spec;
+};
+
+static int compare_ranks(const void *left, const void *right) {
+    const struct ranked *a = left, *b = right;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+static void sort_specs(struct plan *plan, const struct plan_options *options) {
+    struct ranked *ranked = sp_alloc(plan->spec_count, sizeof *ranked);
+    for (uint32_t i = 0; i < plan->spec_count; i++)
+        ranked[i] = (struct ranked){rank_of(plan, i, options), i, plan->specs[i]};
+    qsort(ranked, plan->spec_count, sizeof *ranked, compare_ranks);
+    for (uint32_t i = 0; i < plan->spec_count; i++)
+        plan->specs[i] = ranked[i].spec;
+    free(ranked);
+}
+
+void sp_plan_make(struct plan *plan, const struct executable *executables, uint32_t count,
+                  const struct plan_options *options) {
+    *plan = (struct plan){
+        .executables = executables,
+        .executable_count = count,
+        .jobs = options->jobs && !options->no_fork ? options->jobs : 1,
+        .repeat = options->repeat ? options->repeat : 1,
+        .keep_order = options->in_order || options->shuffle,
+        .shuffled = options->shuffle,
+        .seed = options->seed,
+    };
+    for (uint32_t e = 0; e < count; e++)
+        for (uint32_t i = 0; i < executables[e].catalogue->spec_count; i++)
+            plan_spec(plan, e, &executables[e].catalogue->specs[i], options);
+    if (plan->keep_order)
+        sort_specs(plan, options);
+    bind_resources(plan);
+}
+
+static void free_spec(struct planned_spec *spec) {
+    free(spec->choices);
+    free(spec->claims);
+}
+
+void sp_plan_keep(struct plan *plan, const bool *keep) {
+    uint32_t count = plan->spec_count;
+    plan->spec_count = 0;
+    plan->test_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (keep[i]) {
+            plan->test_count += plan->specs[i].test_count;
+            plan->specs[plan->spec_count++] = plan->specs[i];
+        } else {
+            free_spec(&plan->specs[i]);
+        }
+    }
+    bind_resources(plan);
+}
+
+void sp_plan_free(struct plan *plan) {
+    for (uint32_t i = 0; i < plan->spec_count; i++)
+        free_spec(&plan->specs[i]);
+    free(plan->specs);
+    free(plan->resources);
+    *plan = (struct plan){0};
+}

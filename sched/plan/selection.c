@@ -1,0 +1,206 @@
+#include "sched/plan/selection.h"
+
+#include "sched/base/memory.h"
+#include "sched/base/nearest.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Visits nodes in order, and keeps the path of the last without building it anew. */
+struct walk {
+    const struct node *nodes;
+    struct buffer path;
+    uint32_t last; /* NONE at first */
+};
+
+static const char *walk_to(struct walk *walk, uint32_t node) {
+    uint32_t parent = walk->nodes[node].parent;
+    size_t size = parent == NONE ? 0 : walk->path.size;
+    for (uint32_t at = walk->last; parent != NONE && at != parent; at = walk->nodes[at].parent)
+        size -= strlen(walk->nodes[at].name) + 1;
+    sp_buffer_truncate(&walk->path, size);
+    if (parent != NONE)
+        sp_buffer_add(&walk->path, "/", 1);
+    sp_buffer_puts(&walk->path, walk->nodes[node].name);
+    walk->last = node;
+    return sp_buffer_text(&walk->path);
+}
+
+/* A pasted path matches as it is, even with a row's brackets or a slash at its end. */
+static bool matches(const char *glob, const char *path) {
+    size_t same = 0;
+    bool has_wildcard = false;
+    for (; path[same] && glob[same] == path[same]; same++)
+        has_wildcard |= strchr("*?[\\", glob[same]) != NULL;
+    if (!path[same] && (!glob[same] || strcmp(glob + same, "/") == 0))
+        return true;
+    has_wildcard |= glob[same] && strchr("*?[\\", glob[same]);
+    return has_wildcard && fnmatch(glob, path, 0) == 0;
+}
+
+static uint32_t first_match(const struct words *globs, const char *path) {
+    uint32_t i = 0;
+    while (i < globs->count && !matches(globs->items[i], path))
+        i++;
+    return i;
+}
+
+struct tagged {
+    const struct catalogue *catalogue;
+    uint32_t node;
+};
+
+static bool has_tag(const void *context, const char *tag) {
+    const struct tagged *tagged = context;
+    const struct catalogue *catalogue = tagged->catalogue;
+    for (uint32_t at = tagged->node; at != NONE; at = catalogue->nodes[at].parent)
+        for (uint32_t i = 0; i < catalogue->nodes[at].tag_count; i++)
+            if (strcmp(catalogue->tags[catalogue->nodes[at].first_tag + i], tag) == 0)
+                return true;
+    return false;
+}
+
+/* What a node hands down to its children. */
+enum {
+    FILTERED_IN = 1,
+    NOT_EXCLUDED = 2,
+    TAGS_HOLD = 4,
+    WANTED = 7
+};
+
+static uint8_t judge_path(const struct selection *selection, const char *path, uint8_t marks) {
+    const struct words *filters = &selection->filters, *excludes = &selection->excludes;
+    if (!(marks & FILTERED_IN) && first_match(filters, path) < filters->count)
+        marks |= FILTERED_IN;
+    if ((marks & NOT_EXCLUDED) && first_match(excludes, path) < excludes->count)
+        marks &= ~NOT_EXCLUDED;
+    return marks;
+}
+
+static void mark_nodes(const struct selection *selection, const struct catalogue *catalogue,
+                       uint32_t spec, uint8_t *marks) {
+    struct walk walk = {.nodes = catalogue->nodes, .last = NONE};
+    for (uint32_t i = spec; i < catalogue->nodes[spec].end; i++) {
+        const struct node *node = &catalogue->nodes[i];
+        uint8_t mark = selection->filters.count ? WANTED & ~FILTERED_IN : WANTED;
+        if (i != spec)
+            mark = marks[node->parent - spec];
+        if (selection->filters.count || selection->excludes.count)
+            mark = judge_path(selection, walk_to(&walk, i), mark);
+        if (selection->tags && (i == spec || node->tag_count)) {
+            bool hold = sp_tags_hold(selection->tags, has_tag, &(struct tagged){catalogue, i});
+            mark = hold ? mark | TAGS_HOLD : mark & ~TAGS_HOLD;
+        }
+        marks[i - spec] = mark;
+    }
+    sp_buffer_free(&walk.path);
+}
+
+uint32_t sp_select(const struct selection *selection, const struct executable *executable,
+                   uint32_t spec, uint8_t *choices) {
+    const struct node *nodes = executable->catalogue->nodes;
+    mark_nodes(selection, executable->catalogue, spec, choices);
+    uint32_t count = 0;
+    for (uint32_t i = spec; i < nodes[spec].end; i++) {
+        bool selected = nodes[i].kind == NODE_TEST && choices[i - spec] == WANTED &&
+                        (!selection->admits || selection->admits(selection->context, executable, i));
+        choices[i - spec] = selected ? CHOICE_RUN : CHOICE_OUT;
+        count += selected;
+    }
+    return count;
+}
+
+uint32_t sp_selection_first_filter(const struct selection *selection,
+                                   const struct catalogue *catalogue, uint32_t test) {
+    struct words earlier = selection->filters;
+    struct buffer path = {0};
+    for (uint32_t at = test; at != NONE; at = catalogue->nodes[at].parent) {
+        sp_buffer_truncate(&path, 0);
+        sp_catalogue_path(catalogue, at, &path);
+        earlier.count = first_match(&earlier, sp_buffer_text(&path));
+    }
+    sp_buffer_free(&path);
+    return earlier.count;
+}
+
+struct search {
+    const struct executable *executables;
+    uint32_t count;
+    void (*tell)(const char *line);
+};
+
+/* Whether the glob matches any node. With `nearest`, it offers each node on the way. */
+static bool find_path(const struct search *search, const char *glob, struct nearest *nearest) {
+    struct walk walk = {.last = NONE};
+    bool found = false;
+    for (uint32_t e = 0; e < search->count && !found; e++) {
+        const struct catalogue *catalogue = search->executables[e].catalogue;
+        walk.nodes = catalogue->nodes;
+        for (uint32_t i = 0; i < catalogue->node_count && !found; i++) {
+            const char *path = walk_to(&walk, i);
+            found = matches(glob, path);
+            if (nearest) {
+                sp_nearest_offer(nearest, path);
+                sp_nearest_offer_as(nearest, catalogue->nodes[i].name, path);
+            }
+        }
+    }
+    sp_buffer_free(&walk.path);
+    return found;
+}
+
+static void tell_nearest(const struct search *search, const char *what, const char *word,
+                         struct nearest *nearest) {
+    struct buffer line = {0};
+    sp_buffer_printf(&line, "%s '%s'", what, word);
+    sp_nearest_finish(nearest, &line);
+    search->tell(line.data);
+    sp_buffer_free(&line);
+}
+
+static char *without_outer_wildcards(const char *glob) {
+    char *core = sp_copy(glob + strspn(glob, "*/"));
+    for (size_t size = strlen(core); size && strchr("*/", core[size - 1]); size--)
+        core[size - 1] = '\0';
+    return core;
+}
+
+static void explain_globs(const struct search *search, const char *what,
+                          const struct words *globs) {
+    for (uint32_t i = 0; i < globs->count; i++) {
+        if (find_path(search, globs->items[i], NULL))
+            continue;
+        char *core = without_outer_wildcards(globs->items[i]);
+        struct nearest nearest = {.wanted = core};
+        find_path(search, globs->items[i], &nearest);
+        tell_nearest(search, what, globs->items[i], &nearest);
+        free(core);
+    }
+}
+
+static bool find_tag(const struct search *search, const char *tag, struct nearest *nearest) {
+    for (uint32_t e = 0; e < search->count; e++) {
+        const struct catalogue *catalogue = search->executables[e].catalogue;
+        for (uint32_t i = 0; i < catalogue->tag_count; i++) {
+            if (strcmp(catalogue->tags[i], tag) == 0)
+                return true;
+            if (nearest)
+                sp_nearest_offer(nearest, catalogue->tags[i]);
+        }
+    }
+    return false;
+}
+
+void sp_selection_explain(const struct selection *selection, const struct executable *executables,
+                          uint32_t count, void (*tell)(const char *line)) {
+    struct search search = {executables, count, tell};
+    explain_globs(&search, "nothing matches --filter", &selection->filters);
+    explain_globs(&search, "nothing matches --exclude", &selection->excludes);
+    size_t cursor = 0;
+    for (const char *tag; selection->tags && (tag = sp_tags_next_name(selection->tags, &cursor));) {
+        struct nearest nearest = {.wanted = tag};
+        if (!find_tag(&search, tag, NULL) && !find_tag(&search, tag, &nearest))
+            tell_nearest(&search, "no test has the tag", tag, &nearest);
+    }
+}
