@@ -1,10 +1,15 @@
 #include "sched/plan/dispatcher.h"
 
+#include "sched/base/clock.h"
 #include "sched/base/heap.h"
 #include "sched/base/memory.h"
 #include "sched/plan/queue.h"
 
 #include <stdlib.h>
+
+/* For this long, slots are kept for the first specs while their resources start. Most starts are
+ * shorter, and an unrelated spec that took the slot would delay the critical path by its length. */
+#define START_GRACE (50 * MILLISECOND)
 
 enum spec_state {
     SPEC_OVER,
@@ -44,7 +49,9 @@ struct dispatcher {
     uint32_t *wanting; /* the running specs that want further slots */
     uint32_t wanting_count;
     uint32_t eager_left; /* no spec is admitted before these have started or failed */
-    uint32_t specs_left;
+    uint32_t specs_left, suspended_count;
+    uint64_t grace_end; /* 0 until a spec has been suspended */
+    bool keeping_slots;
     bool stopped;
 };
 
@@ -59,8 +66,14 @@ static void request_start(struct dispatcher *dispatcher, uint32_t resource) {
     sp_heap_push(&dispatcher->to_start, resource);
 }
 
+static void set_state(struct dispatcher *dispatcher, uint32_t spec, enum spec_state state) {
+    dispatcher->suspended_count -= dispatcher->specs[spec].state == SPEC_SUSPENDED;
+    dispatcher->suspended_count += state == SPEC_SUSPENDED;
+    dispatcher->specs[spec].state = state;
+}
+
 static void abandon(struct dispatcher *dispatcher, uint32_t spec) {
-    dispatcher->specs[spec].state = SPEC_OVER;
+    set_state(dispatcher, spec, SPEC_OVER);
     sp_heap_push(&dispatcher->to_abandon, spec);
 }
 
@@ -185,7 +198,7 @@ static bool grant_admit(struct dispatcher *dispatcher, uint32_t spec, uint64_t n
     struct spec_entry *entry = &dispatcher->specs[spec];
     uint32_t obstacle = NONE;
     if (sp_queue_try_lease(dispatcher->queue, &obstacle)) {
-        entry->state = SPEC_RUNNING;
+        set_state(dispatcher, spec, SPEC_RUNNING);
         *grant = (struct grant){GRANT_ADMIT, spec, take_slot(dispatcher), entry->obstacle,
                                 entry->obstacle == NONE ? now : entry->waiting_since};
         return true;
@@ -202,7 +215,15 @@ static bool order_is_strict(const struct plan *plan) {
     return plan->jobs == 1 || (plan->keep_order && !plan->shuffled);
 }
 
+static void suspend(struct dispatcher *dispatcher, uint32_t spec, uint64_t now) {
+    sp_queue_suspend(dispatcher->queue);
+    set_state(dispatcher, spec, SPEC_SUSPENDED);
+    if (!dispatcher->grace_end)
+        dispatcher->grace_end = now + START_GRACE;
+}
+
 static bool grant_slot(struct dispatcher *dispatcher, uint64_t now, struct grant *grant) {
+    dispatcher->keeping_slots = false;
     if (!dispatcher->free_slots.count || dispatcher->eager_left)
         return false;
     uint32_t wide = first_to_widen(dispatcher);
@@ -210,14 +231,17 @@ static bool grant_slot(struct dispatcher *dispatcher, uint64_t now, struct grant
         uint32_t spec = sp_queue_first(dispatcher->queue);
         if (spec == NONE || (wide != NONE && sp_queue_precedes(dispatcher->queue, wide, spec)))
             break;
+        dispatcher->keeping_slots = now < dispatcher->grace_end &&
+                                    dispatcher->suspended_count >= dispatcher->free_slots.count;
+        if (dispatcher->keeping_slots)
+            return false;
         if (need_resources(dispatcher, spec)) {
             if (grant_admit(dispatcher, spec, now, grant))
                 return true;
         } else if (order_is_strict(dispatcher->plan)) {
             break;
         } else {
-            sp_queue_suspend(dispatcher->queue);
-            dispatcher->specs[spec].state = SPEC_SUSPENDED;
+            suspend(dispatcher, spec, now);
         }
     }
     return grant_widen(dispatcher, wide, grant);
@@ -227,6 +251,10 @@ bool sp_dispatcher_next(struct dispatcher *dispatcher, uint64_t now, struct gran
     /* Looking for a spec to admit is what finds the resources to start. */
     return grant_abandon(dispatcher, grant) || grant_start(dispatcher, grant) ||
            grant_slot(dispatcher, now, grant) || grant_start(dispatcher, grant);
+}
+
+uint64_t sp_dispatcher_deadline(const struct dispatcher *dispatcher) {
+    return dispatcher->keeping_slots ? dispatcher->grace_end : 0;
 }
 
 static void settle(struct dispatcher *dispatcher, uint32_t resource, enum resource_state state) {
@@ -242,7 +270,7 @@ void sp_dispatcher_ready(struct dispatcher *dispatcher, uint32_t resource) {
     settle(dispatcher, resource, RESOURCE_READY);
     for (uint32_t i = 0; i < entry->user_count; i++)
         if (dispatcher->specs[entry->users[i]].state == SPEC_SUSPENDED) {
-            dispatcher->specs[entry->users[i]].state = SPEC_QUEUED;
+            set_state(dispatcher, entry->users[i], SPEC_QUEUED);
             sp_queue_resume(dispatcher->queue, entry->users[i]);
         }
 }
@@ -274,7 +302,7 @@ void sp_dispatcher_finish(struct dispatcher *dispatcher, uint32_t spec, uint32_t
     sp_heap_push(&dispatcher->free_slots, slot);
     sp_queue_return(dispatcher->queue, spec);
     if (!again) {
-        dispatcher->specs[spec].state = SPEC_OVER;
+        set_state(dispatcher, spec, SPEC_OVER);
         dispatcher->specs_left--;
     } else if (dispatcher->specs[spec].doomed) {
         abandon(dispatcher, spec);

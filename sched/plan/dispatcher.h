@@ -27,8 +27,10 @@ struct grant {
 struct dispatcher *sp_dispatcher_new(const struct plan *plan);
 void sp_dispatcher_free(struct dispatcher *dispatcher);
 
-/* Fills in the next thing to do; false if there is none until it is told of something. */
+/* Fills in the next thing to do; false if there is none for now. */
 bool sp_dispatcher_next(struct dispatcher *dispatcher, uint64_t now, struct grant *grant);
+/* After that has returned false: the `now` at which to ask again unprompted, or 0 for never. */
+uint64_t sp_dispatcher_deadline(const struct dispatcher *dispatcher);
 
 void sp_dispatcher_ready(struct dispatcher *dispatcher, uint32_t resource);
 /* The resource failed, at its start or later. Specs that hold it still finish. */
