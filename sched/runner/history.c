@@ -89,13 +89,6 @@ void sp_history_close(struct history *history) {
     free(history);
 }
 
-uint32_t sp_history_executable(const struct history *history, const char *key) {
-    for (uint32_t i = 0; i < history->executable_count; i++)
-        if (strcmp(history->keys[i], key) == 0)
-            return i;
-    return NONE;
-}
-
 bool sp_history_failed(struct history *history, uint32_t executable, uint32_t node) {
     const char *key = history->keys[executable];
     if (!history->known[executable])

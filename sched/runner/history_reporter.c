@@ -148,6 +148,13 @@ static void merge_failures(struct merge *merge, uint32_t executable) {
     }
 }
 
+static bool is_in_run(const struct history *history, const char *key) {
+    for (uint32_t i = 0; i < history->executable_count; i++)
+        if (strcmp(history->keys[i], key) == 0)
+            return true;
+    return false;
+}
+
 static bool still_exists(const struct history *history, const char *key) {
     char *path = sp_format("%s%s", *key == '/' ? "" : history->base, key);
     bool gone = access(path, F_OK) != 0 && errno == ENOENT;
@@ -167,8 +174,8 @@ static void merge_all(struct merge *merge) {
     const struct records *others = &merge->old.executables;
     for (size_t i = 0; i < others->count; i++) {
         const char *key = others->items[i].executable;
-        if (sp_records_find(others, key, "") == &others->items[i] &&
-            sp_history_executable(history, key) == NONE && still_exists(history, key))
+        if (sp_records_find(others, key, "") == &others->items[i] && !is_in_run(history, key) &&
+            still_exists(history, key))
             sp_history_table_copy(&merge->old, key, &merge->text);
     }
 }

@@ -115,6 +115,6 @@ bool sp_failed_runs_add(const struct history *history, int directory,
     return written;
 }
 
-uint32_t sp_span_executable(const struct history *history, const struct span *span) {
-    return sp_history_executable(history, span->executable);
+const char *sp_history_key(const struct history *history, uint32_t executable) {
+    return history->keys[executable];
 }

@@ -33,7 +33,7 @@ void sp_failed_runs_free(struct failed_runs *runs);
  * cannot be written. */
 bool sp_failed_runs_add(const struct history *history, int directory, const struct failed_run *run);
 
-/* The executable of the history that a span belongs to, or NONE. */
-uint32_t sp_span_executable(const struct history *history, const struct span *span);
+/* The name under which the history knows one of its executables. */
+const char *sp_history_key(const struct history *history, uint32_t executable);
 
 #endif

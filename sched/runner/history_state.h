@@ -17,9 +17,6 @@ struct history {
     FILE *notes;
 };
 
-/* The executable that has this key, or NONE. */
-uint32_t sp_history_executable(const struct history *history, const char *key);
-
 /* The path of a file of the state directory; the caller frees it. */
 char *sp_history_path(const struct history *history, const char *name);
 
