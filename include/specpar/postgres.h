@@ -1,0 +1,27 @@
+/* A PostgreSQL database as a resource. Link specpar-postgres. */
+#ifndef SPECPAR_POSTGRES_H
+#define SPECPAR_POSTGRES_H
+
+#include <libpq-fe.h>
+#include <specpar/provider.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Its endpoint is a connection string for PQconnectdb. It starts a private server, unless
+ * SPECPAR_<RESOURCE>_URL names an existing one, where it works in databases of its own.
+ *
+ * Settings for a private server:
+ *   bindir    the directory of initdb and postgres; by default, what pg_config names
+ *   account   whom root runs the server as; by default postgres, or else nobody
+ *   locale    the cluster's; by default C.UTF-8
+ *   config    lines to add to postgresql.conf
+ * For either kind:
+ *   template  the database that sp_setup starts from a copy of; by default template0 */
+extern const sp_provider sp_postgres;
+
+#ifdef __cplusplus
+}
+#endif
+#endif
