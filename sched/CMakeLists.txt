@@ -7,6 +7,7 @@ file(GLOB library_sources CONFIGURE_DEPENDS */*.c ../contracts/*.c ${providers}/
 file(GLOB program_sources CONFIGURE_DEPENDS */program/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/providers/(sqlite|postgres)[^/]*$")
 list(FILTER program_sources EXCLUDE REGEX "/main\\.c$")
+include(report/program/pages/embed.cmake)
 
 add_library(specpar STATIC ${library_sources})
 add_library(specpar::specpar ALIAS specpar)

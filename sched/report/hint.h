@@ -1,4 +1,5 @@
-/* The one line that an ordinary run prints when repeated instance setup took a large share of it. */
+/* The one line that an ordinary run prints when repeated instance setup took a large share of it.
+ */
 #ifndef SCHED_REPORT_HINT_H
 #define SCHED_REPORT_HINT_H
 

@@ -11,10 +11,14 @@ enum {
 };
 
 static const char *const event_names[] = {
-    [EVENT_RUN_STARTED] = "run_started", [EVENT_SPEC_STARTED] = "spec_started",
-    [EVENT_STEP] = "step",               [EVENT_SPEC_ENDED] = "spec_ended",
-    [EVENT_RESULT] = "result",           [EVENT_SPEC_DONE] = "spec_done",
-    [EVENT_NOTE] = "note",               [EVENT_ERROR] = "error",
+    [EVENT_RUN_STARTED] = "run_started",
+    [EVENT_SPEC_STARTED] = "spec_started",
+    [EVENT_STEP] = "step",
+    [EVENT_SPEC_ENDED] = "spec_ended",
+    [EVENT_RESULT] = "result",
+    [EVENT_SPEC_DONE] = "spec_done",
+    [EVENT_NOTE] = "note",
+    [EVENT_ERROR] = "error",
     [EVENT_RUN_ENDED] = "run_ended",
 };
 

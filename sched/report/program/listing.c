@@ -38,12 +38,12 @@ static json_t *describe_node(const struct catalogue *catalogue, uint32_t index, 
 static json_t *describe_spec(const struct plan *plan, uint32_t index) {
     const struct planned_spec *spec = &plan->specs[index];
     json_t *object = describe_node(sp_plan_catalogue(plan, index), spec->spec->node, "name");
-    json_object_update_new(object, json_pack("{so ss sb sb sb so}", "executable",
-                                             sp_json_name(plan->executables[spec->executable].path),
-                                             "mode", sp_mode_name(spec->mode), "concurrent",
-                                             spec->concurrent, "isolate", spec->isolate,
-                                             "own_process", spec->own_process, "claims",
-                                             sp_json_claims(plan, index)));
+    json_object_update_new(object,
+                           json_pack("{so ss sb sb sb so}", "executable",
+                                     sp_json_name(plan->executables[spec->executable].path), "mode",
+                                     sp_mode_name(spec->mode), "concurrent", spec->concurrent,
+                                     "isolate", spec->isolate, "own_process", spec->own_process,
+                                     "claims", sp_json_claims(plan, index)));
     return object;
 }
 

@@ -134,7 +134,8 @@ static void end_run(struct trace *trace, const struct plan *plan, struct buffer 
         if (span->kind == SPAN_LEASES)
             add_leases(trace, plan, span, out);
         else if (span->kind == SPAN_SLOT)
-            add_in_slot(out, slice(sp_json_name(plan->specs[span->owner].name), "spec", span->start),
+            add_in_slot(out,
+                        slice(sp_json_name(plan->specs[span->owner].name), "spec", span->start),
                         span->slot, span->end - span->start);
     }
     sp_buffer_puts(out, "\n]}\n");
