@@ -7,6 +7,7 @@ enum {
     MAX_DEPTH = 64,       /* contexts round one test */
     MAX_NAME = 1024,      /* bytes in a name or a tag */
     MAX_CLAIMS = 64,      /* in one spec */
+    MAX_TAGS = 1024,      /* on one declaration */
     MAX_JOBS = 1024,
     MAX_TAG_DEPTH = 64,
     MAX_RETRIES = 100,

@@ -19,7 +19,7 @@ struct sp_class {
     sp_body_ prepare, finalize; /* no instance; finalize's `data` is the sp_results */
     sp_body_ before_spec, after_spec;
     size_t state_alignment;
-    const sp_extension **extensions; /* the project's, then its own; each once */
+    const sp_extension **extensions; /* the project's, its own, a C++ constructor; each once */
     uint32_t extension_count;
 };
 
@@ -27,6 +27,7 @@ struct resource_code {
     const sp_resource *handle;
     const sp_provider *provider;
     void (*setup)(const char *endpoint);
+    void (*decoys)(const char *endpoint); /* only an audit calls it */
 };
 
 /* `nodes`, `classes` and `resources` run parallel to the catalogue's arrays. */
