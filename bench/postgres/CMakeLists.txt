@@ -1,0 +1,5 @@
+if(TARGET specpar::postgres)
+  add_executable(bench-postgres suite.c)
+  specpar_own_target(bench-postgres)
+  target_link_libraries(bench-postgres PRIVATE specpar::postgres)
+endif()

@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# sp_postgres with a server of its own.
+# shellcheck source=tests/postgres/servers.sh
+source "$(dirname "$0")/servers.sh"
+
+test_contracts_restore_the_baseline_exactly() {
+    own_tmpdir
+    run "$SPEC_PAR" -j4 --repeat 2 "$(fixture contracts)"
+    expect_status 0
+    expect_last_line "26 passed, 0 failed, 0 skipped"
+    expect_count 1 setup setups
+    expect_empty "$TMPDIR"
+}
+
+test_works_for_an_ordinary_user() {
+    own_tmpdir
+    cp "$(fixture contracts)" .
+    chmod 777 .
+    SPECPAR_RECORDS_DIR=$SCRATCH/records run unprivileged ./contracts -j4
+    expect_status 0
+    expect_last_line "13 passed, 0 failed, 0 skipped"
+    expect_empty "$TMPDIR"
+}
+
+test_200_namespaces_on_few_connections() {
+    run "$SPEC_PAR" -j32 "$(fixture crowd)"
+    expect_status 0
+    expect_last_line "200 passed, 0 failed, 0 skipped"
+}
+
+test_odd_tmpdir() {
+    local name
+    for name in "$(printf 'x%.0s' {1..150})" "it's a \"tmp\", \$HOME"; do
+        own_tmpdir "$name"
+        run "$SPEC_PAR" --filter '*_runs' "$(fixture steered)"
+        expect_status 0
+        expect_empty "$TMPDIR"
+    done
+}
+
+test_is_private_and_ignores_variables_for_other_servers() {
+    export PGHOST=$SCRATCH/none PGPORT=1 PGUSER=none PGDATABASE=none PGDATA=$SCRATCH/none
+    export PGSSLMODE=require PGOPTIONS=--no-such-option SPECPAR_MY_DB_URL=' '
+    CONFIG="listen_addresses = 'localhost'" ACCOUNT=nobody LOCALE=C hold
+    expect_equal "$(psql -XAt -d "$(cat held)" -c 'SHOW listen_addresses')" ""
+    expect_equal "$(psql -XAt -d "$(cat held)" -c 'SELECT DISTINCT datcollate FROM pg_database')" C
+    expect_equal "$(stat -c '%a %U' "$(held_directory)")" "700 $(unprivileged id -un)"
+    release
+    expect_status 0
+}
+
+test_kept_namespace_opens_after_the_run() {
+    local open remove
+    own_tmpdir "kept's place"
+    run "$SPEC_PAR" --keep-failed --tags '!holds' "$(fixture steered)"
+    expect_status 1
+    open=$(printed_command 'open it') remove=$(printed_command 'remove it')
+    run "$SPEC_PAR" reap
+    run eval "$open -XAt -c 'TABLE clues' -c \"SELECT count(*) FROM pg_database WHERE oid > 16383\""
+    expect_equal "$(cat "$OUT")" $'the evidence\n1'
+    expect_not test -e "${remove##* }/data/postmaster.pid"
+    eval "$remove"
+    expect_not test -e "${remove##* }"
+    expect_empty "$TMPDIR"
+}
+
+test_all_stops_when_the_runner_is_killed() {
+    local pids directory
+    hold
+    directory=$(held_directory)
+    mapfile -t pids < <(family "$HOLDER")
+    kill -KILL "$HOLDER"
+    wait_until gone "${pids[@]}"
+    expect_not test -e "$directory"
+}
+
+test_next_run_removes_what_a_killed_run_left() {
+    local directory segment
+    hold
+    directory=$(held_directory)
+    segment=$(awk 'NR == 7 { print $2 }' "$directory/data/postmaster.pid")
+    kill_whole_run
+    expect test -d "$directory"
+    expect_no_match "^ *-?[0-9]+ +$segment " /proc/sysvipc/shm
+    run "$SPEC_PAR" --filter own_data_runs "$(fixture steered)"
+    expect_status 0
+    expect_not test -e "$directory"
+}
+
+run_tests "$@"

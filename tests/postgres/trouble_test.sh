@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# A private server that cannot start, or does not last: status 4, and one message.
+# shellcheck source=tests/postgres/servers.sh
+source "$(dirname "$0")/servers.sh"
+
+# Runs two specs that need the database and one that does not.
+expect_start_to_fail() {
+    own_tmpdir
+    run "$SPEC_PAR" --tags '!holds & !fails' "$(fixture steered)"
+    expect_status 4
+    expect_last_line "1 passed, 0 failed, 0 skipped, 2 not run"
+    expect_count 1 "$1"
+    expect_text my_db
+    expect_empty "$TMPDIR"
+}
+
+test_missing_binary() {
+    BINDIR=$SCRATCH/nowhere expect_start_to_fail "$SCRATCH/nowhere, which lacks .* initdb"
+}
+
+test_initdb_fails() {
+    LOCALE=xx_NOWHERE expect_start_to_fail 'invalid locale name "xx_NOWHERE"'
+}
+
+test_server_refuses_its_configuration() {
+    CONFIG='no_such_parameter = 1' expect_start_to_fail 'unrecognized .* "no_such_parameter"'
+}
+
+test_failing_migration() {
+    SETUP_SQL='ALTER TABLE missing ADD x int' expect_start_to_fail 'relation "missing" does not exist'
+}
+
+test_server_never_gets_ready() {
+    mkdir bin
+    cat >bin/initdb <<'END'
+#!/bin/sh
+for data; do :; done
+mkdir "$data" && touch "$data/postgresql.conf"
+END
+    printf '#!/bin/sh\necho still warming up\nexec sleep 600\n' >bin/postgres
+    chmod +x bin/*
+    BINDIR=bin TIMEOUT_MS=2000 expect_start_to_fail 'still warming up'
+    expect_text "$SCRATCH/bin/postgres"
+}
+
+# expect_retired_by SIGNAL LOG-LINE: the spec that was running is not blamed, nor those after it.
+expect_retired_by() {
+    local server directory
+    hold --filter '*_runs' --filter unrelated
+    directory=$(held_directory)
+    server=$(head -n 1 "$directory/data/postmaster.pid")
+    kill "-$1" "$server"
+    wait_until gone "$server"
+    release
+    expect_status 4
+    expect_match '^1 passed, [01] failed, 0 skipped, [23] not run$'
+    expect_count 1 "$2"
+    expect_not test -e "$directory"
+}
+
+test_server_shuts_down_in_mid_run() {
+    expect_retired_by QUIT 'received immediate shutdown request'
+}
+
+test_server_is_killed_in_mid_run() {
+    expect_retired_by KILL 'ready to accept connections'
+}
+
+run_tests "$@"
