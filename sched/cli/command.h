@@ -23,5 +23,7 @@ struct command {
  * Returns `status`. */
 __attribute__((format(printf, 2, 3))) enum exit_status sp_complain(enum exit_status status,
                                                                    const char *format, ...);
+/* The same, with "warning". */
+__attribute__((format(printf, 1, 2))) void sp_warn(const char *format, ...);
 
 #endif

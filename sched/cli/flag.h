@@ -21,7 +21,7 @@ enum flag_kind {
 struct flag {
     const char *name;  /* without the dashes */
     const char *value; /* what the help calls its value; NULL for a switch */
-    const char *help;  /* at most 72 characters */
+    const char *help;  /* at most 72 characters; NULL hides the flag */
     enum flag_kind kind;
     size_t offset; /* of its field */
     uint32_t least, most;

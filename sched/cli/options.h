@@ -49,11 +49,13 @@ struct flag_table {
 };
 
 /* It ends with a zeroed row. */
-extern const struct flag_table sp_common_flags[];
+const struct flag_table *sp_common_flags(void);
 
 /* Fills in the defaults. Returns false, with a line in `error`, if flags contradict each other. */
 bool sp_options_settle(struct options *options, struct buffer *error);
 
+/* Whether the descriptor is a terminal that takes escape sequences. */
+bool sp_is_terminal(int descriptor);
 /* Whether what goes to the descriptor is to be coloured. */
 bool sp_options_color(const struct options *options, int descriptor);
 
@@ -62,6 +64,7 @@ bool sp_options_color(const struct options *options, int descriptor);
 void sp_options_rerun(const struct options *options, const char *executable,
                       struct buffer *command);
 
+/* Only for the struct that was parsed into, not for a copy. */
 void sp_options_free(struct options *options);
 
 #endif

@@ -17,6 +17,7 @@
 struct session {
     const struct options *options; /* borrowed; read anew by each step */
     struct runner *runner;
+    struct history *history;
     const struct executable *executables;
     uint32_t executable_count;
     /* Before the run the caller may narrow it with sp_plan_keep, reorder its specs, and set `jobs`,
@@ -29,18 +30,16 @@ enum exit_status sp_session_open(struct session *session, const struct options *
 
 /* Starts the executables and reads their catalogues. Close the session whatever it returns. */
 enum exit_status sp_session_start(struct session *session, const struct options *options);
-/* Makes the plan, in place of any earlier one, with the durations of earlier runs. */
+/* Makes the plan, in place of any earlier one. */
 enum exit_status sp_session_select(struct session *session);
-/* Checks the plan, then cuts it down to the shard. To judge it without printing, call
- * sp_plan_check instead. */
+/* Checks the plan, then splits it. To judge it without printing, call sp_plan_check instead. */
 enum exit_status sp_session_check(struct session *session);
+/* Cuts the plan down to the shard, unchecked, and adds the durations of earlier runs. */
+enum exit_status sp_session_split(struct session *session);
 
 /* Runs the plan with just these reporters, which stay the caller's. It records no history. */
 enum exit_status sp_session_run(struct session *session, struct reporter *const *reporters,
                                 size_t count);
-
-/* A console reporter as the options ask for, on that descriptor. The caller destroys it. */
-struct reporter *sp_session_console(const struct session *session, int descriptor);
 
 void sp_session_close(struct session *session);
 

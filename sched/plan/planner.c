@@ -181,6 +181,28 @@ void sp_plan_keep(struct plan *plan, const bool *keep) {
     bind_resources(plan);
 }
 
+void sp_plan_narrow(struct plan *plan,
+                    bool (*admits)(void *context, uint32_t executable, uint32_t test),
+                    void *context) {
+    bool *keep = sp_alloc(plan->spec_count, sizeof *keep);
+    for (uint32_t s = 0; s < plan->spec_count; s++) {
+        struct planned_spec *spec = &plan->specs[s];
+        uint32_t first = spec->spec->node, end = sp_plan_catalogue(plan, s)->nodes[first].end;
+        for (uint32_t i = first; i < end; i++) {
+            uint8_t *choice = &spec->choices[i - first];
+            if (*choice == CHOICE_OUT || admits(context, spec->executable, i))
+                continue;
+            spec->test_count--;
+            spec->run_count -= *choice == CHOICE_RUN;
+            *choice = CHOICE_OUT;
+        }
+        spec->claim_count = spec->run_count ? spec->claim_count : 0;
+        keep[s] = spec->test_count > 0;
+    }
+    sp_plan_keep(plan, keep);
+    free(keep);
+}
+
 void sp_plan_free(struct plan *plan) {
     for (uint32_t i = 0; i < plan->spec_count; i++)
         free_spec(&plan->specs[i]);

@@ -25,6 +25,11 @@ void sp_plan_make(struct plan *plan, const struct executable *executables, uint3
  * Indexes of both change. */
 void sp_plan_keep(struct plan *plan, const bool *keep);
 
+/* Leaves only the tests that are admitted, and then keeps the specs that still have one. */
+void sp_plan_narrow(struct plan *plan,
+                    bool (*admits)(void *context, uint32_t executable, uint32_t test),
+                    void *context);
+
 /* A zeroed plan is allowed. */
 void sp_plan_free(struct plan *plan);
 

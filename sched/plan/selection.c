@@ -127,7 +127,8 @@ uint32_t sp_selection_first_filter(const struct selection *selection,
 struct search {
     const struct executable *executables;
     uint32_t count;
-    void (*tell)(const char *line);
+    void (*tell)(void *context, const char *line);
+    void *context;
 };
 
 /* Whether the glob matches any node. With `nearest`, it offers each node on the way. */
@@ -155,7 +156,7 @@ static void tell_nearest(const struct search *search, const char *what, const ch
     struct buffer line = {0};
     sp_buffer_printf(&line, "%s '%s'", what, word);
     sp_nearest_finish(nearest, &line);
-    search->tell(line.data);
+    search->tell(search->context, line.data);
     sp_buffer_free(&line);
 }
 
@@ -193,8 +194,8 @@ static bool find_tag(const struct search *search, const char *tag, struct neares
 }
 
 void sp_selection_explain(const struct selection *selection, const struct executable *executables,
-                          uint32_t count, void (*tell)(const char *line)) {
-    struct search search = {executables, count, tell};
+                          uint32_t count, void (*tell)(void *context, const char *line), void *context) {
+    struct search search = {executables, count, tell, context};
     explain_globs(&search, "nothing matches --filter", &selection->filters);
     explain_globs(&search, "nothing matches --exclude", &selection->excludes);
     size_t cursor = 0;

@@ -1,0 +1,33 @@
+/* Reads a command line against a command's flags. */
+#ifndef SCHED_CLI_PARSE_H
+#define SCHED_CLI_PARSE_H
+
+#include "sched/cli/command.h"
+
+struct offered_flag {
+    const struct flag *flag;
+    const char *title; /* of its part of the help */
+    enum {
+        TARGET_OPTIONS,
+        TARGET_SETTINGS,
+        TARGET_LINE
+    } target;
+};
+
+/* Every flag that the command takes, in the order of its help. The caller frees the array. */
+struct offered_flag *sp_offered_flags(const struct command *command, size_t *count);
+
+struct command_line {
+    struct options options;
+    void *settings;
+    struct words arguments; /* borrowed from argv */
+    bool help, version;
+};
+
+/* Skips argv[0]. `line` starts zeroed, but for `options.program` and `options.own`. On a mistake
+ * returns false, with a line in `error`. Free `line` either way. */
+bool sp_command_line_parse(struct command_line *line, const struct command *command, int argc,
+                           char *const *argv, struct buffer *error);
+void sp_command_line_free(struct command_line *line);
+
+#endif

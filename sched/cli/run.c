@@ -1,0 +1,100 @@
+#include "sched/cli/run.h"
+
+#include "sched/base/memory.h"
+#include "sched/cli/command.h"
+#include "sched/cli/session.h"
+#include "sched/report/console.h"
+#include "sched/report/hint.h"
+#include "sched/report/tap.h"
+#include "sched/runner/history.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct audience {
+    struct reporter **reporters;
+    size_t count;
+};
+
+static void seat(struct audience *audience, struct reporter *reporter) {
+    *APPEND(audience->reporters, audience->count) = reporter;
+}
+
+static void add_rerun(const void *options, const char *executable, struct buffer *command) {
+    sp_options_rerun(options, executable, command);
+}
+
+static struct console_options console_on(FILE *stream, const struct options *options) {
+    return (struct console_options){
+        .stream = stream,
+        .quiet = options->quiet,
+        .verbose = options->verbose,
+        .color = sp_options_color(options, fileno(stream)),
+        .live = sp_is_terminal(fileno(stream)) && !options->quiet && !options->run.no_fork,
+        .unbuffered = options->run.no_fork,
+        .add_rerun = add_rerun,
+        .context = options,
+    };
+}
+
+/* The console comes first, to clear its progress line before another reporter prints, and the
+ * summary comes last. */
+static enum exit_status run_plan(struct session *session, const struct run_outputs *outputs,
+                                 FILE *out, FILE *err) {
+    const struct options *options = session->options;
+    struct console_options console = console_on(outputs->take_stdout ? err : out, options);
+    struct audience audience = {0};
+    seat(&audience, options->tap ? sp_tap_reporter(out, options->verbose)
+                                 : sp_console_reporter(&console));
+    for (size_t i = 0; i < outputs->count; i++)
+        seat(&audience, outputs->reporters[i]);
+    seat(&audience, sp_error_reporter(err, sp_options_color(options, fileno(err))));
+    seat(&audience, sp_history_reporter(session->history));
+    if (!options->tap && !options->quiet)
+        seat(&audience, sp_hint_reporter(console.stream));
+    if (!options->tap)
+        seat(&audience, sp_summary_reporter(&console));
+    enum exit_status status = sp_session_run(session, audience.reporters, audience.count);
+    for (size_t i = 0; i < audience.count; i++)
+        if (i == 0 || i > outputs->count)
+            audience.reporters[i]->destroy(audience.reporters[i]);
+    free(audience.reporters);
+    return status;
+}
+
+static enum exit_status run_on(const struct options *options, const struct run_outputs *outputs,
+                               FILE *out, FILE *err) {
+    struct session session;
+    enum exit_status status = sp_session_open(&session, options);
+    if (status == STATUS_PASSED)
+        status = run_plan(&session, outputs, out, err);
+    sp_session_close(&session);
+    return status;
+}
+
+static FILE *private_copy(int descriptor) {
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!stream && copy >= 0)
+        close(copy);
+    return stream;
+}
+
+enum exit_status sp_run(const struct options *options, const struct run_outputs *outputs) {
+    if (!options->run.no_fork)
+        return run_on(options, outputs, stdout, stderr);
+    /* The tests share this process, where they and their capture take over the standard streams. */
+    FILE *out = private_copy(STDOUT_FILENO), *err = private_copy(STDERR_FILENO);
+    enum exit_status status =
+        out && err ? run_on(options, outputs, out, err)
+                   : sp_complain(STATUS_ENVIRONMENT, "cannot write to the standard streams: %s",
+                                 strerror(errno));
+    if (out)
+        fclose(out);
+    if (err)
+        fclose(err);
+    return status;
+}

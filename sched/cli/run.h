@@ -1,0 +1,16 @@
+/* An ordinary run, by the program or by a spec executable: the console or TAP, and the history. */
+#ifndef SCHED_CLI_RUN_H
+#define SCHED_CLI_RUN_H
+
+#include "sched/cli/options.h"
+
+/* What the program adds. */
+struct run_outputs {
+    struct reporter *const *reporters; /* they stay the caller's */
+    size_t count;
+    bool take_stdout; /* so the console goes to the standard error */
+};
+
+enum exit_status sp_run(const struct options *options, const struct run_outputs *outputs);
+
+#endif

@@ -1,0 +1,174 @@
+#include "sched/base/memory.h"
+#include "sched/report/console.h"
+#include "sched/report/sheet.h"
+#include "sched/report/shell.h"
+#include "sched/report/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_GATHERED = 16 * 1024 * 1024, /* bytes; more than this is printed early */
+    MAX_REASONS = 8
+};
+
+/* Tests that were not run, for one reason. */
+struct omission {
+    struct buffer reason;
+    uint64_t count;
+};
+
+struct summary {
+    struct reporter reporter;
+    struct console_options options;
+    struct sheet sheet;
+    struct omission omissions[MAX_REASONS + 1]; /* the last takes all further reasons */
+    uint32_t error_count;
+};
+
+static void add_output(struct sheet *sheet, const char *title, struct text output) {
+    if (!output.size)
+        return;
+    sp_sheet_word(sheet, STYLE_DIM, title);
+    sp_buffer_puts(&sheet->text, "\n");
+    sp_sheet_lines(sheet, "  | ", output);
+}
+
+static void add_attempts(struct sheet *sheet, const struct result *result) {
+    for (uint32_t i = 0; i < result->attempt_count; i++) {
+        const struct attempt *attempt = &result->attempts[i];
+        sp_buffer_printf(&sheet->text, "  attempt %u %s\n", i + 1,
+                         attempt->retried ? "failed:" : "was voided by another test's crash:");
+        sp_sheet_lines(sheet, "    ", attempt->message);
+        sp_sheet_lines(sheet, "    | ", attempt->output);
+    }
+}
+
+static void add_rerun(struct summary *summary, const struct event *event) {
+    if (event->executable == NONE)
+        return;
+    const struct executable *executable = &event->plan->executables[event->executable];
+    struct buffer command = {0}, path = {0};
+    summary->options.add_rerun(summary->options.context, executable->path, &command);
+    if (event->result->node != NONE) {
+        sp_catalogue_path(executable->catalogue, event->result->node, &path);
+        sp_shell_add_filter(&command, sp_buffer_text(&path));
+    }
+    sp_sheet_word(&summary->sheet, STYLE_DIM, "  rerun: ");
+    sp_buffer_printf(&summary->sheet.text, "%s\n", sp_buffer_text(&command));
+    sp_buffer_free(&command);
+    sp_buffer_free(&path);
+}
+
+static void add_failure(struct summary *summary, const struct event *event) {
+    const struct result *result = event->result;
+    struct sheet *sheet = &summary->sheet;
+    bool failed = result->outcome == SP_FAILED;
+    const char *title = failed ? "FAILED " : result->outcome == SP_FLAKY ? "FLAKY " : "RAN AGAIN ";
+    sp_buffer_puts(&sheet->text, "\n");
+    sp_sheet_word(sheet, failed ? STYLE_BAD : STYLE_DOUBT, title);
+    sp_sheet_style(sheet, STYLE_BOLD);
+    sp_sheet_result_path(sheet, event);
+    sp_sheet_style(sheet, STYLE_PLAIN);
+    sp_buffer_puts(&sheet->text, "\n");
+    if (failed) {
+        sp_sheet_lines(sheet, "  ", result->message);
+        add_output(sheet, "  output:", result->output);
+    }
+    add_attempts(sheet, result);
+    if (failed || result->outcome == SP_FLAKY)
+        add_rerun(summary, event);
+}
+
+static void count_omission(struct summary *summary, struct text message) {
+    struct text reason = sp_text_first_line(message);
+    struct omission *omission = summary->omissions;
+    while (omission < summary->omissions + MAX_REASONS && omission->count &&
+           (omission->reason.size != reason.size ||
+            memcmp(sp_buffer_text(&omission->reason), reason.data, reason.size) != 0))
+        omission++;
+    if (!omission->count++ && omission < summary->omissions + MAX_REASONS)
+        sp_buffer_add(&omission->reason, reason.data, reason.size);
+}
+
+static void take_result(struct summary *summary, const struct event *event) {
+    const struct result *result = event->result;
+    if (result->outcome == SP_NOT_RUN)
+        count_omission(summary, result->message);
+    if (result->outcome == SP_FAILED || result->outcome == SP_FLAKY || result->attempt_count)
+        add_failure(summary, event);
+}
+
+static void add_hook_output(struct sheet *sheet, const struct event *event) {
+    if (!event->totals.failed || !event->text.size)
+        return;
+    sp_buffer_puts(&sheet->text, "\nThe hooks of ");
+    sp_sheet_name(sheet, event->plan->specs[event->spec].name);
+    add_output(sheet, " printed:", event->text);
+}
+
+static void add_omissions(struct summary *summary) {
+    for (size_t i = 0; i < COUNT_OF(summary->omissions) && summary->omissions[i].count; i++) {
+        const struct omission *omission = &summary->omissions[i];
+        sp_sheet_word(&summary->sheet, STYLE_BAD, "NOT RUN ");
+        sp_buffer_printf(&summary->sheet.text, "%" PRIu64 "%s test%s%s", omission->count,
+                         i == MAX_REASONS ? " more" : "", sp_plural(omission->count),
+                         omission->reason.size ? ": " : "");
+        sp_sheet_continue(&summary->sheet, "",
+                          (struct text){sp_buffer_text(&omission->reason), omission->reason.size});
+    }
+}
+
+static void add_ending(struct summary *summary, const struct event *event) {
+    struct sheet *sheet = &summary->sheet;
+    if (sheet->text.size || !summary->options.quiet)
+        sp_buffer_puts(&sheet->text, "\n");
+    add_omissions(summary);
+    if (summary->error_count)
+        sp_buffer_printf(&sheet->text, "The environment failed: see the error%s above\n",
+                         sp_plural(summary->error_count));
+    if (event->signal)
+        sp_buffer_printf(&sheet->text, "Interrupted by signal %d (%s)\n", event->signal,
+                         strsignal(event->signal));
+    if (event->totals.flaky)
+        sp_buffer_printf(&sheet->text, "%" PRIu64 " flaky: passed only on a retry\n",
+                         event->totals.flaky);
+    if (!summary->options.quiet)
+        sp_buffer_printf(&sheet->text, "Finished in %s\n", sp_duration(event->time).text);
+    bool is_green = !event->status && !event->signal && !summary->error_count;
+    sp_sheet_style(sheet, is_green ? STYLE_GOOD : STYLE_BAD);
+    sp_sheet_totals(sheet, &event->totals);
+    sp_sheet_style(sheet, STYLE_PLAIN);
+    sp_buffer_puts(&sheet->text, "\n");
+}
+
+static bool report(struct reporter *self, const struct event *event, struct buffer *error) {
+    struct summary *summary = (struct summary *)self;
+    if (event->kind == EVENT_RESULT)
+        take_result(summary, event);
+    else if (event->kind == EVENT_SPEC_DONE)
+        add_hook_output(&summary->sheet, event);
+    else if (event->kind == EVENT_ERROR)
+        summary->error_count++;
+    else if (event->kind == EVENT_RUN_ENDED)
+        add_ending(summary, event);
+    bool is_due = event->kind == EVENT_RUN_ENDED || summary->sheet.text.size > MAX_GATHERED;
+    return !is_due || sp_sheet_flush(&summary->sheet, error);
+}
+
+static void destroy(struct reporter *self) {
+    struct summary *summary = (struct summary *)self;
+    for (size_t i = 0; i < COUNT_OF(summary->omissions); i++)
+        sp_buffer_free(&summary->omissions[i].reason);
+    sp_buffer_free(&summary->sheet.text);
+    free(summary);
+}
+
+struct reporter *sp_summary_reporter(const struct console_options *options) {
+    struct summary *summary = sp_alloc(1, sizeof *summary);
+    summary->reporter = (struct reporter){report, destroy};
+    summary->options = *options;
+    summary->sheet = (struct sheet){.stream = options->stream, .color = options->color};
+    return &summary->reporter;
+}
