@@ -8,12 +8,14 @@
 extern const struct command sp_run_command;
 extern const struct command sp_list_command;
 extern const struct command sp_check_command;
+extern const struct command sp_bisect_command;
 
 /* The first is the default. */
 static const struct command *const commands[] = {
     &sp_run_command,
     &sp_list_command,
     &sp_check_command,
+    &sp_bisect_command,
     NULL,
 };
 
