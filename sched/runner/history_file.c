@@ -44,6 +44,8 @@ static bool decode(char *word) {
         if (!isxdigit((unsigned char)from[1]) || !isxdigit((unsigned char)from[2]))
             return false;
         *to = (char)strtoul((char[]){from[1], from[2], '\0'}, NULL, 16);
+        if (!*to)
+            return false;
         from += 3;
     }
     *to = '\0';
@@ -109,8 +111,7 @@ enum history_verdict sp_history_file_parse(const char *kind, struct buffer *text
     return ended ? HISTORY_GOOD : damaged(why, inside ? "it is cut short" : "it is empty");
 }
 
-enum history_verdict sp_history_file_read(const char *path, const char *kind, struct buffer *text,
-                                          history_visitor visit, void *context,
+enum history_verdict sp_history_file_read(const char *path, struct buffer *text,
                                           struct buffer *why) {
     struct stat status;
     bool found = stat(path, &status) == 0;
@@ -119,7 +120,7 @@ enum history_verdict sp_history_file_read(const char *path, const char *kind, st
     if (found && status.st_size > MAX_FILE_SIZE)
         return damaged(why, "it is larger than 1 GiB");
     if (found && sp_read_file(path, text))
-        return sp_history_file_parse(kind, text, visit, context, why);
+        return HISTORY_GOOD;
     bool absent = errno == ENOENT || errno == ENOTDIR;
     sp_buffer_puts(why, strerror(errno));
     return absent ? HISTORY_ABSENT : HISTORY_DAMAGED;

@@ -27,9 +27,9 @@ struct history_line {
 /* Takes a line of the file; false if it makes no sense. */
 typedef bool (*history_visitor)(void *context, const struct history_line *line);
 
-/* Reads a file into `text` and parses it. Unless it is good, `why` gets the reason. */
-enum history_verdict sp_history_file_read(const char *path, const char *kind, struct buffer *text,
-                                          history_visitor visit, void *context, struct buffer *why);
+/* Reads a file into `text`. Here and below, unless the verdict is good `why` gets the reason. */
+enum history_verdict sp_history_file_read(const char *path, struct buffer *text,
+                                          struct buffer *why);
 /* Visits each line between a heading and its end; several files may have been joined. The words
  * are decoded in place, and last as long as `text`. */
 enum history_verdict sp_history_file_parse(const char *kind, struct buffer *text,

@@ -55,8 +55,10 @@ static bool take_line(void *context, const struct history_line *line) {
 static enum history_verdict read_runs(const struct history *history, struct failed_runs *runs) {
     struct buffer why = {0};
     char *path = sp_history_path(history, RUNS_NAME);
-    enum history_verdict verdict = sp_history_file_read(path, RUNS_KIND, &runs->text, take_line,
-                                                        &(struct reader){runs, NULL}, &why);
+    enum history_verdict verdict = sp_history_file_read(path, &runs->text, &why);
+    if (verdict == HISTORY_GOOD)
+        verdict = sp_history_file_parse(RUNS_KIND, &runs->text, take_line,
+                                        &(struct reader){runs, NULL}, &why);
     if (verdict != HISTORY_GOOD && verdict != HISTORY_ABSENT) {
         fprintf(history->notes, "note: ignoring the failed runs in %s: %s\n", path,
                 sp_buffer_text(&why));

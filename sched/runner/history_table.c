@@ -72,16 +72,21 @@ static bool take_line(void *context, const struct history_line *line) {
     return true;
 }
 
-enum history_verdict sp_history_table_read(struct history_table *table, const char *path,
-                                           struct buffer *why) {
+enum history_verdict sp_history_table_parse(struct history_table *table, struct buffer *why) {
     enum history_verdict verdict =
-        sp_history_file_read(path, HISTORY_KIND, &table->text, take_line, table, why);
+        sp_history_file_parse(HISTORY_KIND, &table->text, take_line, table, why);
     if (verdict != HISTORY_GOOD)
         sp_history_table_free(table);
     sp_records_sort(&table->executables);
     sp_records_sort(&table->specs);
     sp_records_sort(&table->failed);
     return verdict;
+}
+
+enum history_verdict sp_history_table_read(struct history_table *table, const char *path,
+                                           struct buffer *why) {
+    enum history_verdict verdict = sp_history_file_read(path, &table->text, why);
+    return verdict == HISTORY_GOOD ? sp_history_table_parse(table, why) : verdict;
 }
 
 void sp_history_table_free(struct history_table *table) {

@@ -29,6 +29,8 @@ struct history_table {
 /* Unless the file is good, the table stays empty and `why` gets the reason. */
 enum history_verdict sp_history_table_read(struct history_table *table, const char *path,
                                            struct buffer *why);
+/* The same for a file that is already in `text`. */
+enum history_verdict sp_history_table_parse(struct history_table *table, struct buffer *why);
 void sp_history_table_free(struct history_table *table);
 
 void sp_records_sort(struct records *records);
