@@ -5,7 +5,7 @@ source "$(dirname "$0")/servers.sh"
 
 expect_no_password() {
     expect_no_text hunter2
-    expect_not grep -rqa hunter2 "$SCRATCH" "$SPECPAR_RECORDS_DIR" --no-messages
+    expect_not grep -rqa hunter2 "$SCRATCH" "$SCRATCH.records" --no-messages
 }
 
 test_contracts_hold_and_nothing_else_is_touched() {
@@ -32,10 +32,10 @@ test_a_role_with_few_connections() {
 test_password_is_nowhere_and_kept_namespace_opens() {
     local open remove
     start_existing_server
-    own_tmpdir
+    own_tmpdir tmp
     export SPECPAR_MY_DB_URL=$'\xEF\xBB\xBF "'$URL$'"\r'
-    PGPASSWORD=wrong hold
-    expect_not grep -rqa hunter2 "$SCRATCH" "$SPECPAR_RECORDS_DIR"
+    PGPASSWORD=wrong hold -v
+    expect_not grep -rqa hunter2 "$SCRATCH" "$SCRATCH.records"
     release
     expect_status 0
     run "$SPEC_PAR" -v --keep-failed --filter fails --junit r.xml --json r.json --html r.html \
@@ -86,7 +86,7 @@ test_server_goes_away_in_mid_run() {
 test_a_live_run_is_left_alone() {
     local before
     start_existing_server
-    SPECPAR_MY_DB_URL=$URL hold
+    SPECPAR_MY_DB_URL=$URL hold -v
     before=$(databases)
     export SPECPAR_MY_DB_URL="$KEYWORDS dbname=template1"
     run "$SPEC_PAR" --filter '*_runs' "$(fixture steered)"
@@ -104,7 +104,7 @@ no_sessions() {
 }
 
 leave_remains() {
-    SPECPAR_MY_DB_URL=$URL hold
+    SPECPAR_MY_DB_URL=$URL hold -v
     kill_whole_run
     rm held
     wait_until no_sessions
@@ -114,7 +114,7 @@ test_reap_clears_up_after_a_machine_that_is_gone() {
     local remains alike
     start_existing_server
     leave_remains
-    rm -r "$SPECPAR_RECORDS_DIR"
+    rm -r "$SCRATCH.records"
     remains=$(databases)
     expect_count 3 '^specpar_' <(echo "$remains")
     alike=${remains##*$'\n'}_copy

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/servers.sh"
 
 test_contracts_restore_the_baseline_exactly() {
-    own_tmpdir
+    own_tmpdir tmp
     run "$SPEC_PAR" -j4 --repeat 2 "$(fixture contracts)"
     expect_status 0
     expect_last_line "26 passed, 0 failed, 0 skipped"
@@ -13,7 +13,7 @@ test_contracts_restore_the_baseline_exactly() {
 }
 
 test_works_for_an_ordinary_user() {
-    own_tmpdir
+    own_tmpdir tmp
     cp "$(fixture contracts)" .
     chmod 777 .
     SPECPAR_RECORDS_DIR=$SCRATCH/records run unprivileged ./contracts -j4
@@ -41,7 +41,7 @@ test_odd_tmpdir() {
 test_is_private_and_ignores_variables_for_other_servers() {
     export PGHOST=$SCRATCH/none PGPORT=1 PGUSER=none PGDATABASE=none PGDATA=$SCRATCH/none
     export PGSSLMODE=require PGOPTIONS=--no-such-option SPECPAR_MY_DB_URL=' '
-    CONFIG="listen_addresses = 'localhost'" ACCOUNT=nobody LOCALE=C hold
+    CONFIG="listen_addresses = 'localhost'" ACCOUNT=nobody LOCALE=C hold -v
     expect_equal "$(psql -XAt -d "$(cat held)" -c 'SHOW listen_addresses')" ""
     expect_equal "$(psql -XAt -d "$(cat held)" -c 'SELECT DISTINCT datcollate FROM pg_database')" C
     expect_equal "$(stat -c '%a %U' "$(held_directory)")" "700 $(unprivileged id -un)"
@@ -66,7 +66,7 @@ test_kept_namespace_opens_after_the_run() {
 
 test_all_stops_when_the_runner_is_killed() {
     local pids directory
-    hold
+    hold -v
     directory=$(held_directory)
     mapfile -t pids < <(family "$HOLDER")
     kill -KILL "$HOLDER"
@@ -76,7 +76,7 @@ test_all_stops_when_the_runner_is_killed() {
 
 test_next_run_removes_what_a_killed_run_left() {
     local directory segment
-    hold
+    hold -v
     directory=$(held_directory)
     segment=$(awk 'NR == 7 { print $2 }' "$directory/data/postmaster.pid")
     kill_whole_run

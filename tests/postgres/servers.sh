@@ -25,9 +25,9 @@ unprivileged() {
     fi
 }
 
-# own_tmpdir [NAME]: makes an empty $TMPDIR, so that a test can see what a run leaves.
+# own_tmpdir NAME: makes an empty $TMPDIR, so that a test can see what a run leaves.
 own_tmpdir() {
-    export TMPDIR=$SCRATCH/${1:-tmp}
+    export TMPDIR=$SCRATCH/$1
     mkdir -m 1777 "$TMPDIR"
 }
 

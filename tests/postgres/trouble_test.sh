@@ -5,7 +5,7 @@ source "$(dirname "$0")/servers.sh"
 
 # Runs two specs that need the database and one that does not.
 expect_start_to_fail() {
-    own_tmpdir
+    own_tmpdir tmp
     run "$SPEC_PAR" --tags '!holds & !fails' "$(fixture steered)"
     expect_status 4
     expect_last_line "1 passed, 0 failed, 0 skipped, 2 not run"
