@@ -33,6 +33,7 @@ bad_excerpts() {
     ((start == 0)) || echo "$1:$start: this block never ends"
 }
 
+# shellcheck disable=SC2016 # the backquotes are Markdown's
 prose() {
     sed '/^ *```/,/^ *```/d' "$1"
 }
