@@ -29,8 +29,8 @@ typedef struct sp_provider {
     void (*drop_namespace)(sp_op *op);
     /* Runs once in each process that runs specs, before its first lease of the resource. */
     void (*attach)(sp_op *op);
-    /* Keeps a copy of what sp_setup left, for `reset` and `open_namespace` to restore. Without it
-     * they give an empty resource, and sp_setup runs again after each. */
+    /* Keeps a copy of what `start` and any sp_setup left, for `reset` and `open_namespace` to
+     * restore. Without it they give an empty resource, and sp_setup runs again after each. */
     void (*save_baseline)(sp_op *op);
     /* Fails if the resource is gone. It is called after a spec that uses the resource has failed,
      * so that a dead server is reported once, in place of every test that needed it. */

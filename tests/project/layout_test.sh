@@ -8,12 +8,13 @@ declare -A may_use=(
     [contracts]=''
     [contracts/providers]=''
     [sched/base]=''
+    [sched/reap]='sched/base'
     [sched/model]='sched/base contracts'
     [sched/plan]='sched/base contracts sched/model'
-    [sched/worker]='sched/base contracts sched/model'
+    [sched/worker]='sched/base sched/reap contracts sched/model'
     [sched/report]='sched/base contracts sched/model'
-    [sched/runner]='sched/base contracts sched/model sched/plan'
-    [sched/cli]='sched/base contracts sched/model sched/plan sched/worker sched/report sched/runner'
+    [sched/runner]='sched/base sched/reap contracts sched/model sched/plan'
+    [sched/cli]='sched/base sched/reap contracts sched/model sched/plan sched/worker sched/report sched/runner'
 )
 program_libraries='^(jansson|libxml/|elfutils/|libelf|gelf|dwarf)'
 

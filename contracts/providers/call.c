@@ -1,0 +1,36 @@
+#include "contracts/providers/call.h"
+
+#include <specpar/body.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *until_call_ends(sp_op *op, void *memory) {
+    if (!memory)
+        sp_op_fail(op, "out of memory");
+    sp_defer(free, memory);
+    return memory;
+}
+
+char *sp_call_format(sp_op *op, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = NULL;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return until_call_ends(op, length < 0 ? NULL : text);
+}
+
+void *sp_call_alloc(sp_op *op, size_t size) {
+    return until_call_ends(op, calloc(1, size));
+}
+
+const char *sp_call_quote(sp_op *op, const char *text) {
+    char *word = sp_call_alloc(op, strlen(text) * strlen("'\\''") + sizeof "''"), *end = word;
+    *end++ = '\'';
+    for (; *text; text++)
+        end = stpcpy(end, *text == '\'' ? "'\\''" : (char[]){*text, '\0'});
+    *end = '\'';
+    return word;
+}

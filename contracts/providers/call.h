@@ -1,0 +1,15 @@
+/* Conveniences for the built-in providers. What they return is released when the call ends. */
+#ifndef CONTRACTS_PROVIDERS_CALL_H
+#define CONTRACTS_PROVIDERS_CALL_H
+
+#include <specpar/provider.h>
+
+/* A formatted string. */
+__attribute__((returns_nonnull, format(printf, 2, 3))) char *
+sp_call_format(sp_op *op, const char *format, ...);
+/* `size` zeroed bytes. */
+__attribute__((returns_nonnull)) void *sp_call_alloc(sp_op *op, size_t size);
+/* `text` as one word of a shell command. */
+const char *sp_call_quote(sp_op *op, const char *text);
+
+#endif

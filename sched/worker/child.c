@@ -1,0 +1,195 @@
+/* A provider's commands and servers: waiting for them, judging them and stopping them. */
+#include "sched/base/clock.h"
+#include "sched/base/memory.h"
+#include "sched/worker/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_GRACE (5 * SECOND)
+#define MAX_PAUSE (50 * MILLISECOND)
+
+enum {
+    TAIL_BYTES = 4096,
+    TAIL_LINES = 20
+};
+
+static size_t read_tail(const char *path, char *tail) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    off_t end = lseek(file, 0, SEEK_END);
+    ssize_t size = pread(file, tail, TAIL_BYTES, end > TAIL_BYTES ? end - TAIL_BYTES : 0);
+    close(file);
+    while (size > 0 && tail[size - 1] == '\n')
+        size--;
+    return size > 0 ? (size_t)size : 0;
+}
+
+void sp_child_describe(const struct child *child, struct buffer *message) {
+    char tail[TAIL_BYTES];
+    size_t size = read_tail(child->log, tail), start = size;
+    for (int lines = 0; start > 0 && (tail[start - 1] != '\n' || ++lines < TAIL_LINES);)
+        start--;
+    sp_buffer_printf(message, "\ncommand: %s\n%s", child->command,
+                     size ? "the end of its log:\n  " : "its log is empty");
+    for (size_t i = start; i < size; i++) {
+        sp_buffer_add(message, tail[i] ? &tail[i] : " ", 1);
+        if (tail[i] == '\n')
+            sp_buffer_puts(message, "  ");
+    }
+}
+
+struct child *sp_child_newest_server(const struct estate *estate) {
+    struct child *child = estate ? estate->children : NULL;
+    while (child && !child->serves)
+        child = child->older;
+    return child;
+}
+
+static bool stop_child(struct estate *estate, struct child *child, uint64_t grace) {
+    if (atomic_exchange(&child->stopped, true))
+        return true;
+    bool gone = sp_group_stop(&child->group, estate->record.name, grace);
+    waitpid(child->group.leader, NULL, WNOHANG);
+    return gone;
+}
+
+/* Half of the time that is left, so that the rest of the call has some. */
+static uint64_t grace_before(uint64_t deadline) {
+    uint64_t now = sp_now(), half = deadline > now ? (deadline - now) / 2 : 0;
+    return half < MAX_GRACE ? half : MAX_GRACE;
+}
+
+void sp_children_stop(struct estate *estate, uint64_t deadline) {
+    for (struct child *child = estate->children; child; child = child->older)
+        stop_child(estate, child, grace_before(deadline));
+}
+
+static char *join_words(const char *const *words) {
+    struct buffer text = {0};
+    for (; *words; words++)
+        sp_buffer_printf(&text, !**words || strpbrk(*words, " \t\n") ? "%s'%s'" : "%s%s",
+                         text.size ? " " : "", *words);
+    return sp_buffer_take(&text);
+}
+
+static struct child *start_child(sp_op *op, const sp_command *command, bool serves) {
+    if (!command->arguments || !command->arguments[0])
+        sp_op_fail(op, "the command is empty");
+    struct estate *estate = sp_estate_of(op);
+    struct account account = sp_account_find(op, command->user);
+    const char *directory = sp_op_directory(op), *program = command->arguments[0];
+    char *log = sp_format("%s/command-%u.log", directory, ++estate->log_count);
+    struct process_group group = {0};
+    const char *obstacle = sp_launch(command, account, log, &estate->record, &group);
+    if (obstacle) {
+        int error = errno;
+        free(log);
+        bool searched = error == ENOENT && !strcmp(obstacle, "run") && !strchr(program, '/');
+        sp_op_fail(op, "cannot %s %s: %s", obstacle, program,
+                   searched ? "it is not in any directory of PATH" : strerror(error));
+    }
+    struct child *child = sp_alloc(1, sizeof *child);
+    child->group = group;
+    child->command = join_words(command->arguments);
+    child->log = log;
+    child->serves = serves;
+    while (!atomic_compare_exchange_weak(&estate->children, &child->older, child))
+        continue;
+    return child;
+}
+
+/* It leaves the zombie, which keeps the group's id from being reused before stop_child. */
+static bool has_ended(const struct child *child, siginfo_t *end) {
+    *end = (siginfo_t){0};
+    return waitid(P_PID, (id_t)child->group.leader, end, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           end->si_pid;
+}
+
+__attribute__((noreturn)) static void fail_ended(const struct child *child, const siginfo_t *end,
+                                                 const char *when) {
+    struct buffer message = {0};
+    sp_buffer_puts(&message, child->serves ? "the server " : "the command ");
+    if (!end->si_pid)
+        sp_buffer_puts(&message, "ended");
+    else if (end->si_code == CLD_EXITED)
+        sp_buffer_printf(&message, "exited with status %d", end->si_status);
+    else
+        sp_buffer_printf(&message, "was killed by signal %d (%s)", end->si_status,
+                         strsignal(end->si_status));
+    sp_buffer_puts(&message, when);
+    sp_child_describe(child, &message);
+    sp_op_fail_with(&message);
+}
+
+/* Pauses for a small share of the wait so far. Once time is up, it fails the call instead. */
+static void pause_for(sp_op *op, const struct child *child, uint64_t began) {
+    uint64_t now = sp_now(), pause = MILLISECOND + (now - began) / 16;
+    if (now < sp_op_deadline(op)) {
+        sp_nap(pause < MAX_PAUSE ? pause : MAX_PAUSE);
+        return;
+    }
+    struct buffer message = {0};
+    sp_buffer_printf(&message, "%s after %ju ms; sp_timeout_ms on the resource allows more",
+                     child->serves ? "the server was not ready" : "the command had not ended",
+                     (uintmax_t)((now - began) / MILLISECOND));
+    sp_child_describe(child, &message);
+    sp_op_fail_with(&message);
+}
+
+static bool succeeded(const siginfo_t *end) {
+    return end->si_pid && end->si_code == CLD_EXITED && end->si_status == 0;
+}
+
+void sp_op_run(sp_op *op, const sp_command *command) {
+    struct child *child = start_child(op, command, false);
+    siginfo_t end;
+    for (uint64_t began = sp_now(); !has_ended(child, &end);)
+        pause_for(op, child, began);
+    stop_child(op->holding->estate, child, 0);
+    if (!succeeded(&end))
+        fail_ended(child, &end, "");
+    unlink(child->log);
+}
+
+void sp_op_start_server(sp_op *op, const sp_command *command,
+                        bool (*ready)(sp_op *op, void *context), void *context) {
+    const struct child *server = start_child(op, command, true);
+    for (uint64_t began = sp_now();; pause_for(op, server, began)) {
+        bool answered = !ready || ready(op, context);
+        siginfo_t end;
+        /* Asked second: if it has ended, whatever answered was not our server. */
+        if (has_ended(server, &end))
+            fail_ended(server, &end,
+                       succeeded(&end) ? " before it was ready; it must stay in the foreground"
+                                       : " before it was ready");
+        if (answered)
+            return;
+    }
+}
+
+const char *sp_op_server_log(sp_op *op) {
+    const struct child *server = sp_child_newest_server(op->holding->estate);
+    return server ? server->log : NULL;
+}
+
+void sp_op_check_servers(sp_op *op) {
+    siginfo_t end;
+    for (const struct child *child = sp_child_newest_server(op->holding->estate); child;
+         child = child->older)
+        if (child->serves && !child->stopped && has_ended(child, &end))
+            fail_ended(child, &end, " while it was in use");
+}
+
+void sp_op_stop_servers(sp_op *op) {
+    struct estate *estate = op->holding->estate;
+    for (struct child *child = sp_child_newest_server(estate); child; child = child->older)
+        if (child->serves && !stop_child(estate, child, grace_before(sp_op_deadline(op))))
+            sp_op_fail(op, "cannot stop the process group %d", child->group.leader);
+}

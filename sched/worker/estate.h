@@ -1,0 +1,51 @@
+/* What a started resource owns outside its process. Shared by the files behind sp_op. */
+#ifndef SCHED_WORKER_ESTATE_H
+#define SCHED_WORKER_ESTATE_H
+
+#include "sched/reap/record.h"
+#include "sched/worker/op.h"
+
+#include <pthread.h>
+
+/* A program that was started. Only `stopped` changes once it is in the list. */
+struct child {
+    struct child *older;
+    struct process_group group;
+    char *command, *log;
+    bool serves; /* it is meant to run until it is stopped */
+    _Atomic bool stopped;
+};
+
+struct estate {
+    pthread_mutex_t lock; /* guards the record's making and the directories'; never held to fail */
+    bool recorded;
+    struct record record;
+    char *_Atomic directory, *_Atomic server_directory;
+    struct child *_Atomic children; /* newest first */
+    _Atomic unsigned log_count;
+};
+
+/* Fails the call with the text of `message`, which it frees. */
+__attribute__((noreturn)) void sp_op_fail_with(struct buffer *message);
+/* When the call should give up, on the clock of sp_now. */
+uint64_t sp_op_deadline(sp_op *op);
+
+/* The op's estate, with its record made. */
+struct estate *sp_estate_of(sp_op *op);
+
+struct account {
+    uid_t user;
+    gid_t group;
+};
+
+/* The account called `name`, or our own if that is NULL. Fails the call if we cannot become it. */
+struct account sp_account_find(sp_op *op, const char *name);
+
+/* Appends the child's command and the end of its log. */
+void sp_child_describe(const struct child *child, struct buffer *message);
+/* The newest child that serves, or NULL. */
+struct child *sp_child_newest_server(const struct estate *estate);
+/* Stops every child that is left, as far as it can. */
+void sp_children_stop(struct estate *estate, uint64_t deadline);
+
+#endif
