@@ -6,7 +6,7 @@
 #ifndef SPECPAR_ASSERTIONS_H
 #define SPECPAR_ASSERTIONS_H
 
-#include <specpar/checks.h>
+#include <specpar/check_macros.h>
 
 /* (condition) is true. */
 #define sp_assert(...) SP_INSIST_(SP_IS_TRUE_, SP_HOLDS_, #__VA_ARGS__, __VA_ARGS__)

@@ -4,17 +4,9 @@
 #ifndef SPECPAR_CXX_H
 #define SPECPAR_CXX_H
 
-#include <specpar/body.h>
+#include <specpar/checks.h>
 
 #ifdef __cplusplus
-extern "C" {
-#endif
-void sp_use_cxx_(void (*guard)(sp_body_ body, void *self, const void *data),
-                 void (*route_streams)(void));
-void sp_uncaught_(const char *type, const char *what);
-#ifdef __cplusplus
-}
-
 extern "C++" {
 #include <cstdio>
 #include <cstdlib>

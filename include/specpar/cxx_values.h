@@ -64,6 +64,15 @@ template <class T> constexpr uint64_t type_of() {
                                                       : 0;
 }
 
+/* Reports a failure without its message if an argument of the message throws. */
+struct explaining {
+    int exceptions = std::uncaught_exceptions();
+    ~explaining() {
+        if (std::uncaught_exceptions() > exceptions)
+            sp_explain_("%s", "");
+    }
+};
+
 template <class T> void show(std::ostream &out, const T &value);
 
 template <class Range> void show_elements(std::ostream &out, const Range &range) {

@@ -85,7 +85,16 @@ void sp_apply_(sp_target_ *target, const sp_option *options, size_t count);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are types and parameter lists. */
 
+/* Optimising a constructor gains nothing, and is a sixth of the time that a test takes to compile.
+ */
+#if defined __clang__
+#define SP_AT_START_(function) __attribute__((constructor, optnone)) static void function(void)
+#elif defined __OPTIMIZE__
+#define SP_AT_START_(function)                                                                     \
+    __attribute__((constructor, optimize("O0"))) static void function(void)
+#else
 #define SP_AT_START_(function) __attribute__((constructor)) static void function(void)
+#endif
 #define SP_WHERE_(counter) __FILE__, __LINE__ * 0x100000000u + counter
 #define SP_SEMICOLON_ struct sp_target_
 

@@ -90,17 +90,33 @@ bool sp_assertion_failed(struct site site, struct buffer *detail) {
     return false;
 }
 
+static struct failure take_unexplained(void) {
+    struct failure failure = *unexplained;
+    free(unexplained);
+    unexplained = failure.outer;
+    return failure;
+}
+
 bool sp_explain_(const char *format, ...) {
+    if (!unexplained)
+        return false;
     struct buffer note = {0};
     va_list arguments;
     va_start(arguments, format);
     if (format)
         sp_buffer_vprintf(&note, format, arguments);
     va_end(arguments);
-    struct failure failure = *unexplained;
-    free(unexplained);
-    unexplained = failure.outer;
+    struct failure failure = take_unexplained();
     return report(failure.site, &failure.detail, &note);
+}
+
+/* The body is about to stop, perhaps inside the arguments of a message. */
+static void report_unexplained(void) {
+    while (unexplained) {
+        struct failure failure = take_unexplained();
+        failure.site.code &= ~(uint64_t)SP_STOPS_;
+        report(failure.site, &failure.detail, &(struct buffer){0});
+    }
 }
 
 bool sp_untrue_(uint64_t code, const char *file, const char *text) {
@@ -119,6 +135,7 @@ void sp_fail_(const char *file, int line, const char *format, ...) {
     if (format)
         sp_buffer_vprintf(&text, format, arguments);
     va_end(arguments);
+    report_unexplained();
     sp_verdict_fail(file, line, text.size ? text.data : "sp_fail was called");
     sp_buffer_free(&text);
 }
@@ -130,6 +147,7 @@ void sp_skip_(const char *format, ...) {
     if (format)
         sp_buffer_vprintf(&text, format, arguments);
     va_end(arguments);
+    report_unexplained();
     sp_verdict_skip(sp_buffer_text(&text));
     sp_buffer_free(&text);
 }

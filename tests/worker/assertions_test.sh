@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# What failed assertions decide and say, in C and in C++.
+source "$(dirname "$0")/../lib.sh"
+
+FIXTURES=$TEST_DIR/fixtures
+
+# expect_transcript NAME: but for places, addresses and tries, it is NAME.expected.
+expect_transcript() {
+    expect_status 1
+    sed -E 's/^[^ ].*\.c(pp)?:[0-9]+: //; s/0x[0-9a-f]{5,}/ADDRESS/; s/[0-9]+ tries/1 try/; /^$/d' \
+        transcript >actual
+    diff -u "$FIXTURES/$1.expected" actual
+}
+
+as_cxx() {
+    CC=$CXX compile "$1" -std=c++17 -xc++ "$FIXTURES/$1.c" -xnone
+}
+
+test_messages_in_c() {
+    run "$(fixture wrong)"
+    expect_transcript wrong
+    expect_text "wrong.c:$(grep -n 'sp_expect_lt(0U' "$FIXTURES/wrong.c" | cut -d: -f1): sp_expect_lt("
+}
+
+test_messages_are_the_same_in_cxx() {
+    as_cxx wrong
+    run ./wrong
+    expect_transcript wrong
+}
+
+test_numbers_compare_by_value() {
+    run "$(fixture orders)"
+    expect_line '0 wrong of 4224' tally
+}
+
+test_numbers_compare_by_value_in_cxx() {
+    as_cxx orders
+    run ./orders
+    expect_line '0 wrong of 4224' tally
+}
+
+test_exceptions_and_cxx_values() {
+    run "$(fixture exceptions)"
+    expect_transcript exceptions
+}
+
+test_cxx_streams_are_kept_for_their_test() {
+    run "$(fixture exceptions)" --filter 'printing/*'
+    expect_equal "$(grep -oE 'to (cout 1|stdout|cerr|clog)' "$OUT" | xargs)" \
+        'to cout 1 to stdout to cerr to clog'
+    expect_no_text 'from a test that passed'
+}
+
+run_tests "$@"
