@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# usage: generate.sh FRAMEWORK SPECS TESTS WORKLOAD OUTPUT
-# Writes the same suite for any framework: SPECS specs, each of TESTS tests.
+# usage: generate.sh FRAMEWORK SPECS TESTS WORKLOAD OUTPUT [PART]
+# Writes the same suite for any framework: SPECS specs, each of TESTS tests. Parts, from 0,
+# have specs of different names.
 set -euo pipefail
-framework=$1 specs=$2 tests=$3 setup=''
+framework=$1 specs=$2 tests=$3 setup='' first=$((${6:-0} * $2))
 case $4 in
 trivial) calls=('work_nothing()') ;;
 five) calls=('work_nothing()'{,,,,}) ;;
@@ -20,7 +21,7 @@ body() {
 # printed for each test, whose number replaces @T.
 each_spec() {
     local text part
-    for ((spec = 0; spec < specs; spec++)); do
+    for ((spec = first; spec < first + specs; spec++)); do
         text=${1//@S/$spec}
         echo "${text%%<<*}"
         [[ $text == *"<<"* ]] || continue
