@@ -2,8 +2,6 @@
 #include <specpar/specpar.h>
 #include <specpar/sqlite.h>
 
-#include <sqlite3.h>
-
 static sqlite3 *open_database(const char *endpoint) {
     sqlite3 *conn;
     sp_assert_eq(sqlite3_open(endpoint, &conn), SQLITE_OK);
