@@ -29,11 +29,12 @@
 #define SP_STOP_ sp_stop_
 #define SP_EXPLAIN_ sp_explain_
 #define SP_STOPPING_ (SP_HARD_ + SP_STOPS_)
-#define SP_REQUIRE_(held) ((void)held)
+#define SP_REQUIRE_(held) ((void)(held))
 #define SP_REFUTE_ sp_refute_
 #define SP_IS_TRUE_(condition) ((condition) ? 1 : 0)
 
 /* Widens any integer or bit-field to 64 bits, and leaves a real number or a pointer as it is. */
+/* NOLINTNEXTLINE(bugprone-implicit-widening-of-multiplication-result) */
 #define SP_WIDE_(value) (1 ? (value) : 0LL)
 /* clang-format off */
 #define SP_TYPE_(value)                                                                            \

@@ -6,15 +6,16 @@
 
 #ifdef __cplusplus
 extern "C++" {
+#include <limits>
 #include <sstream>
 #include <string_view>
 #include <type_traits>
 
 namespace sp_cxx_ {
 
-template <class, template <class> class Use, class T> constexpr bool detected = false;
+template <class, template <class> class Use, class T> inline constexpr bool detected = false;
 template <template <class> class Use, class T>
-constexpr bool detected<std::void_t<Use<T>>, Use, T> = true;
+inline constexpr bool detected<std::void_t<Use<T>>, Use, T> = true;
 template <template <class> class Use, class T> constexpr bool has = detected<void, Use, T>;
 
 template <class T> const T &any();
@@ -31,8 +32,9 @@ template <class T>
 constexpr bool is_string = is_c_string<T> || (std::is_class_v<T> &&
                                               std::is_convertible_v<const T &, std::string_view>);
 template <class T>
-constexpr bool is_scalar = std::is_scalar_v<std::decay_t<T>> && !std::is_member_pointer_v<T> &&
-                           (!std::is_integral_v<T> || sizeof(std::decay_t<T>) <= sizeof(long long));
+constexpr bool is_scalar =
+    std::is_scalar_v<std::decay_t<T>> && !std::is_member_pointer_v<T> &&
+    std::numeric_limits<std::decay_t<T>>::digits <= (std::is_integral_v<T> ? 64 : 128);
 
 /* A scalar in the form that sp_check_values_ reads. */
 template <class T> auto widen(T value) {
@@ -65,8 +67,10 @@ template <class T> constexpr uint64_t type_of() {
 }
 
 /* Reports a failure without its message if an argument of the message throws. */
-struct explaining {
+class explaining {
     int exceptions = std::uncaught_exceptions();
+
+  public:
     ~explaining() {
         if (std::uncaught_exceptions() > exceptions)
             sp_explain_("%s", "");
