@@ -59,6 +59,7 @@ void sp_diagnostics_write(const struct diagnostics *diagnostics, struct sheet *s
     free(seen);
     sp_names_free(&codes);
     if (diagnostics->error_count)
-        sp_buffer_printf(&sheet->text, "spec-par: the plan was rejected with %u error%s; nothing ran\n",
+        sp_buffer_printf(&sheet->text,
+                         "spec-par: the plan was rejected with %u error%s; nothing ran\n",
                          diagnostics->error_count, sp_plural(diagnostics->error_count));
 }

@@ -89,9 +89,10 @@ static enum exit_status run_directly(const struct options *options, const void *
 
 static const struct command direct_run = {
     .name = "run",
-    .description =
-        "Runs the specs in this executable. The spec-par program runs several executables together,\n"
-        "writes JUnit, JSON, trace and HTML reports, and can list, check, cost, audit and bisect.\n",
+    .description = "Runs the specs in this executable. The spec-par program runs several "
+                   "executables together,\n"
+                   "writes JUnit, JSON, trace and HTML reports, and can list, check, cost, audit "
+                   "and bisect.\n",
     .groups = FLAGS_ALL,
     .omitted = (const char *const[]){"unmarked", NULL},
     .flags = referred_flags,

@@ -64,7 +64,11 @@ int sp_parse_choice(const char *text, const char *const *names, size_t count,
     if (found == count) {
         struct nearest nearest = {.wanted = word};
         for (size_t i = 0; i < count; i++) {
-            sp_buffer_printf(error, "%s%s", !i ? "takes " : i + 1 < count ? ", " : " or ", names[i]);
+            sp_buffer_printf(error, "%s%s",
+                             !i              ? "takes "
+                             : i + 1 < count ? ", "
+                                             : " or ",
+                             names[i]);
             sp_nearest_offer(&nearest, names[i]);
         }
         sp_buffer_printf(error, ", not '%s'", text);

@@ -10,7 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Else a socket would be given the number, and the console's lines. Writing to these still fails. */
+/* Else a socket would be given the number, and the console's lines. Writing to these still fails.
+ */
 static void fill_closed_streams(void) {
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
@@ -56,7 +57,8 @@ static int end_by(int number) {
 
 int sp_invoke(const struct invocation *invocation, int argc, char *const *argv) {
     fill_closed_streams();
-    struct command_line line = {.options = {.program = invocation->program, .own = invocation->own}};
+    struct command_line line = {
+        .options = {.program = invocation->program, .own = invocation->own}};
     struct buffer error = {0};
     enum exit_status status = sp_command_line_parse(&line, invocation->command, argc, argv, &error)
                                   ? obey(invocation, &line)

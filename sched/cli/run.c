@@ -47,8 +47,8 @@ static enum exit_status run_plan(struct session *session, const struct run_outpu
     const struct options *options = session->options;
     struct console_options console = console_on(outputs->take_stdout ? err : out, options);
     struct audience audience = {0};
-    seat(&audience, options->tap ? sp_tap_reporter(out, options->verbose)
-                                 : sp_console_reporter(&console));
+    seat(&audience,
+         options->tap ? sp_tap_reporter(out, options->verbose) : sp_console_reporter(&console));
     for (size_t i = 0; i < outputs->count; i++)
         seat(&audience, outputs->reporters[i]);
     seat(&audience, sp_error_reporter(err, sp_options_color(options, fileno(err))));

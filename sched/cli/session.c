@@ -86,10 +86,10 @@ static enum exit_status refuse_empty_plan(const struct session *session) {
     sp_selection_explain(selection, session->executables, session->executable_count, add_reason,
                          &reasons);
     if (!reasons.size)
-        sp_buffer_puts(&reasons, selection->filters.count || selection->excludes.count ||
-                                         selection->tags
-                                     ? "the selection leaves none; `spec-par list` shows them all"
-                                     : "no spec has any");
+        sp_buffer_puts(&reasons,
+                       selection->filters.count || selection->excludes.count || selection->tags
+                           ? "the selection leaves none; `spec-par list` shows them all"
+                           : "no spec has any");
     sp_complain(STATUS_USAGE, "no test was selected: %s", reasons.data);
     sp_buffer_free(&reasons);
     return STATUS_USAGE;

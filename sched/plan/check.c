@@ -30,7 +30,8 @@ say(struct listener *listener, enum remark_kind kind, struct place place, const 
     va_start(arguments, format);
     sp_buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    *APPEND(last->remarks, last->remark_count) = (struct remark){kind, place, sp_buffer_take(&text)};
+    *APPEND(last->remarks, last->remark_count) =
+        (struct remark){kind, place, sp_buffer_take(&text)};
     last->is_warning |= kind == REMARK_WARNING;
     diagnostics->error_count += kind == REMARK_ERROR;
 }

@@ -103,8 +103,9 @@ uint32_t sp_select(const struct selection *selection, const struct executable *e
     mark_nodes(selection, executable->catalogue, spec, choices);
     uint32_t count = 0;
     for (uint32_t i = spec; i < nodes[spec].end; i++) {
-        bool selected = nodes[i].kind == NODE_TEST && choices[i - spec] == WANTED &&
-                        (!selection->admits || selection->admits(selection->context, executable, i));
+        bool selected =
+            nodes[i].kind == NODE_TEST && choices[i - spec] == WANTED &&
+            (!selection->admits || selection->admits(selection->context, executable, i));
         choices[i - spec] = selected ? CHOICE_RUN : CHOICE_OUT;
         count += selected;
     }
@@ -194,7 +195,8 @@ static bool find_tag(const struct search *search, const char *tag, struct neares
 }
 
 void sp_selection_explain(const struct selection *selection, const struct executable *executables,
-                          uint32_t count, void (*tell)(void *context, const char *line), void *context) {
+                          uint32_t count, void (*tell)(void *context, const char *line),
+                          void *context) {
     struct search search = {executables, count, tell, context};
     explain_globs(&search, "nothing matches --filter", &selection->filters);
     explain_globs(&search, "nothing matches --exclude", &selection->excludes);

@@ -32,6 +32,7 @@ uint32_t sp_selection_first_filter(const struct selection *selection,
 /* Calls `tell` with a line, naming what is nearest, for each glob and each tag that stands for
  * nothing in the executables. */
 void sp_selection_explain(const struct selection *selection, const struct executable *executables,
-                          uint32_t count, void (*tell)(void *context, const char *line), void *context);
+                          uint32_t count, void (*tell)(void *context, const char *line),
+                          void *context);
 
 #endif

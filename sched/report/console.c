@@ -36,8 +36,8 @@ static void add_outcome(struct sheet *sheet, sp_outcome outcome) {
         const char *word;
         enum style style;
     } outcomes[] = {
-        [SP_PASSED] = {"ok      ", STYLE_GOOD},  [SP_FLAKY] = {"flaky   ", STYLE_DOUBT},
-        [SP_FAILED] = {"FAIL    ", STYLE_BAD},   [SP_SKIPPED] = {"skip    ", STYLE_DOUBT},
+        [SP_PASSED] = {"ok      ", STYLE_GOOD}, [SP_FLAKY] = {"flaky   ", STYLE_DOUBT},
+        [SP_FAILED] = {"FAIL    ", STYLE_BAD},  [SP_SKIPPED] = {"skip    ", STYLE_DOUBT},
         [SP_NOT_RUN] = {"not run ", STYLE_BAD},
     };
     sp_sheet_word(sheet, outcomes[outcome].style, outcomes[outcome].word);

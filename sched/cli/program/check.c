@@ -147,7 +147,8 @@ const struct command sp_check_command = {
     .name = "check",
     .summary = "print the plan and judge it, running nothing",
     .description =
-        "Prints who uses each resource, under which contract, and what runs alone. Then judges the\n"
+        "Prints who uses each resource, under which contract, and what runs alone. Then judges "
+        "the\n"
         "plan as for a parallel run, whatever -j says. No hook runs and no resource starts.\n",
     .takes_executables = true,
     .groups = FLAGS_SCHEDULING | FLAGS_SELECTION | FLAGS_STATE | FLAGS_OUTPUT,

@@ -89,8 +89,9 @@ static enum exit_status list(const struct options *options, const void *settings
 const struct command sp_list_command = {
     .name = "list",
     .summary = "print the path of each selected test",
-    .description = "Prints the path of each selected test, one a line; -v adds its place and tags.\n"
-                   "No hook runs, and the plan is not checked.\n",
+    .description =
+        "Prints the path of each selected test, one a line; -v adds its place and tags.\n"
+        "No hook runs, and the plan is not checked.\n",
     .takes_executables = true,
     .groups = FLAGS_SCHEDULING | FLAGS_SELECTION | FLAGS_STATE | FLAGS_OUTPUT,
     .omitted = (const char *const[]){"no-fork", "tap", NULL},

@@ -68,9 +68,9 @@ static enum exit_status run(const struct options *options, const void *settings)
 const struct command sp_run_command = {
     .name = "run",
     .summary = "check the plan, then run the specs in parallel",
-    .description =
-        "Checks that the selected specs may run together, then runs them in parallel. A directory is\n"
-        "searched for spec executables, and nothing else in it is run.\n",
+    .description = "Checks that the selected specs may run together, then runs them in parallel. A "
+                   "directory is\n"
+                   "searched for spec executables, and nothing else in it is run.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
     .flags = flags,

@@ -80,8 +80,9 @@ static enum exit_status add_directory(struct search *search, const char *path) {
         }
     }
     fts_close(tree);
-    return found ? status
-                 : sp_complain(STATUS_USAGE, "no spec executable is in %s; has it been built?", path);
+    return found
+               ? status
+               : sp_complain(STATUS_USAGE, "no spec executable is in %s; has it been built?", path);
 }
 
 /* Offers `path` with each entry of its deepest directory that exists in place of the next part. */

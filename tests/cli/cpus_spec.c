@@ -1,0 +1,55 @@
+#include "sched/base/memory.h"
+#include "sched/cli/cpus.h"
+
+#include <specpar/specpar.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const struct machine {
+    const char *name, *membership;
+    const char *files[3][2];
+    uint32_t quota;
+} machines[] = {
+    {"no_limit", "0::/a\n", {{"a/cpu.max", "max 100000\n"}}, UINT32_MAX},
+    {"rounded_up", "0::/a\n", {{"a/cpu.max", "250000 100000\n"}}, 3},
+    {"part_of_one", "0::/\n", {{"cpu.max", "1000 100000\n"}}, 1},
+    {"parent", "0::/a/b\n", {{"a/b/cpu.max", "800 100\n"}, {"a/cpu.max", "200 100\n"}}, 2},
+    {"hidden_group", "0::/docker/1f\n", {{"cpu.max", "400 100\n"}}, 4},
+    {"version_1",
+     "5:cpuset:/b\n4:cpu,cpuacct:/a\n",
+     {{"cpu/a/cpu.cfs_quota_us", "600\n"}, {"cpu/a/cpu.cfs_period_us", "100\n"}},
+     6},
+    {"version_1_no_limit",
+     "4:cpu:/\n",
+     {{"cpu/cpu.cfs_quota_us", "-1\n"}, {"cpu/cpu.cfs_period_us", "100\n"}},
+     UINT32_MAX},
+    {"nonsense", "what\n\n:\n0::/\n", {{"cpu.max", "5 0\n"}}, UINT32_MAX},
+};
+
+static const char *put_file(const char *root, const char *name, const char *contents) {
+    char *path = sp_format("%s/%s", root, name);
+    sp_defer(free, path);
+    for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    FILE *file = fopen(path, "we");
+    sp_assert_not_null(file);
+    fputs(contents, file);
+    sp_assert_eq(fclose(file), 0);
+    return path;
+}
+
+SP_RESOURCE(scratch, &sp_directory);
+
+SP_SPEC(cpus, sp_uses(scratch, SP_NAMESPACE | SP_PER_INSTANCE), sp_isolation(SP_INSTANCE_PER_LEAF));
+
+SP_TEST_EACH(cpus, quota, machines, sp_row_name("%s", row->name)) {
+    const char *root = sp_endpoint(scratch);
+    for (size_t i = 0; row->files[i][0]; i++)
+        put_file(root, row->files[i][0], row->files[i][1]);
+    sp_assert_eq(sp_cpu_quota(put_file(root, "membership", row->membership), root), row->quota);
+}
