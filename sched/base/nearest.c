@@ -23,11 +23,11 @@ static size_t least(size_t a, size_t b) {
 /* The edits that turn `a` into `b`, a swap of neighbours being one; or anything above `limit`.
  * Only cells within `limit` of the diagonal are worked out, so that a million names are quick. */
 static size_t distance(const char *a, size_t a_size, const char *b, size_t b_size, size_t limit) {
-    size_t rows[3][MAX_LENGTH + 2];
+    unsigned char rows[3][MAX_LENGTH + 2] = {0};
     for (size_t j = 0; j <= b_size; j++)
         rows[0][j] = j;
     for (size_t i = 1; i <= a_size; i++) {
-        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *before = rows[(i + 1) % 3];
+        unsigned char *row = rows[i % 3], *above = rows[(i + 2) % 3], *before = rows[(i + 1) % 3];
         size_t first = i > limit ? i - limit : 1, last = least(i + limit, b_size), best = i;
         row[first - 1] = first > 1 ? limit + 1 : i;
         row[last + 1] = limit + 1;

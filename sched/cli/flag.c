@@ -124,7 +124,7 @@ static bool set_field(const struct flag *flag, const char *text, void *field,
 bool sp_flag_set(const struct flag *flag, const char *text, void *settings, struct buffer *error) {
     size_t size = error->size;
     sp_buffer_printf(error, "--%s ", flag->name);
-    if (text && !*text) {
+    if (text ? !*text : flag->kind != FLAG_SWITCH && flag->kind != FLAG_PARSED) {
         sp_buffer_printf(error, "needs a value, %s, and was given an empty one", flag->value);
         return false;
     }

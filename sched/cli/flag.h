@@ -23,7 +23,7 @@ struct flag {
     const char *value; /* what the help calls its value; NULL for a switch */
     const char *help;  /* at most 72 characters; NULL hides the flag */
     enum flag_kind kind;
-    size_t offset; /* of its field */
+    uint32_t offset; /* of its field */
     uint32_t least, most;
     /* On a mistake returns false, with the words that follow "--name " in `error`. */
     bool (*parse)(const char *text, void *field, struct buffer *error);

@@ -165,15 +165,16 @@ static bool take_words(struct parser *parser, int argc, char *const *argv) {
 /* Tests run in a fork of this process, and may use getopt themselves. */
 static void reset_getopt(char *const *argv) {
     optind = 0;
-    getopt(1, argv, "");
-    optarg = NULL;
+    (void)getopt(1, argv, "");
 }
 
 bool sp_command_line_parse(struct command_line *line, const struct command *command, int argc,
                            char *const *argv, struct buffer *error) {
     struct parser parser = {.line = line, .command = command, .error = error};
     line->settings = sp_alloc(1, command->settings_size);
-    parser.flags = sp_offered_flags(command, &parser.count);
+    size_t count;
+    parser.flags = sp_offered_flags(command, &count);
+    parser.count = count;
     describe_flags(&parser);
     bool parsed = take_words(&parser, argc, argv);
     reset_getopt(argv);
