@@ -17,7 +17,6 @@ static const struct flag universal[] = {
      .letter = 'h'},
     {"version", NULL, "print the version", FLAG_SWITCH,
      .offset = offsetof(struct command_line, version)},
-    {0},
 };
 
 static bool is_omitted(const struct command *command, const char *name) {
@@ -36,8 +35,8 @@ struct offered_flag *sp_offered_flags(const struct command *command, size_t *cou
                 *APPEND(flags, *count) = (struct offered_flag){flag, table->title, TARGET_OPTIONS};
     for (const struct flag *flag = command->flags; flag && flag->name; flag++)
         *APPEND(flags, *count) = (struct offered_flag){flag, "Options", TARGET_SETTINGS};
-    for (const struct flag *flag = universal; flag->name; flag++)
-        *APPEND(flags, *count) = (struct offered_flag){flag, "Options", TARGET_LINE};
+    for (size_t i = 0; i < COUNT_OF(universal); i++)
+        *APPEND(flags, *count) = (struct offered_flag){&universal[i], "Options", TARGET_LINE};
     return flags;
 }
 
@@ -172,9 +171,7 @@ bool sp_command_line_parse(struct command_line *line, const struct command *comm
                            char *const *argv, struct buffer *error) {
     struct parser parser = {.line = line, .command = command, .error = error};
     line->settings = sp_alloc(1, command->settings_size);
-    size_t count;
-    parser.flags = sp_offered_flags(command, &count);
-    parser.count = count;
+    parser.flags = sp_offered_flags(command, &parser.count);
     describe_flags(&parser);
     bool parsed = take_words(&parser, argc, argv);
     reset_getopt(argv);

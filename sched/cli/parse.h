@@ -15,8 +15,7 @@ struct offered_flag {
 };
 
 /* Every flag that the command takes, in the order of its help. The caller frees the array. */
-__attribute__((returns_nonnull)) struct offered_flag *
-sp_offered_flags(const struct command *command, size_t *count);
+struct offered_flag *sp_offered_flags(const struct command *command, size_t *count);
 
 struct command_line {
     struct options options;
