@@ -59,23 +59,19 @@ foreach(provider client IN ZIP_LISTS specpar_providers specpar_clients)
 endforeach()
 
 # All of the program but its main, so that unit tests can link it.
-if(program_sources)
-  add_library(specpar-program STATIC ${program_sources})
-  specpar_own_target(specpar-program)
-  target_link_libraries(specpar-program PUBLIC specpar PkgConfig::SPECPAR_PROGRAM)
-else()
-  add_library(specpar-program INTERFACE)
-  target_link_libraries(specpar-program INTERFACE specpar PkgConfig::SPECPAR_PROGRAM)
-endif()
+add_library(specpar-program STATIC ${program_sources})
+specpar_own_target(specpar-program)
+target_link_libraries(specpar-program PUBLIC specpar PkgConfig::SPECPAR_PROGRAM)
 
-file(GLOB main CONFIGURE_DEPENDS cli/program/main.c)
-if(main)
-  add_executable(spec-par ${main})
-  add_executable(specpar::spec-par ALIAS spec-par)
-  specpar_own_target(spec-par)
-  # Commands register themselves, so nothing refers to their objects.
-  target_link_libraries(spec-par PRIVATE -Wl,--whole-archive specpar-program -Wl,--no-whole-archive)
-  target_link_options(spec-par PRIVATE -Wl,--as-needed)
-  set_target_properties(spec-par PROPERTIES SPECPAR_SYSTEM_MALLOC ON
-                                            RUNTIME_OUTPUT_DIRECTORY ${specpar_BINARY_DIR})
+add_executable(spec-par cli/program/main.c)
+add_executable(specpar::spec-par ALIAS spec-par)
+specpar_own_target(spec-par)
+target_link_libraries(spec-par PRIVATE specpar-program)
+target_link_options(spec-par PRIVATE -Wl,--as-needed)
+set_target_properties(spec-par PROPERTIES SPECPAR_SYSTEM_MALLOC ON
+                                          RUNTIME_OUTPUT_DIRECTORY ${specpar_BINARY_DIR})
+
+include(package/suite.cmake)
+if(SPECPAR_INSTALL)
+  add_subdirectory(package)
 endif()

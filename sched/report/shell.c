@@ -47,13 +47,17 @@ void sp_shell_add(struct buffer *command, const char *word) {
         add_escaped(command, word);
 }
 
-void sp_shell_add_filter(struct buffer *command, const char *path) {
-    struct buffer glob = {0};
+void sp_glob_escape(struct buffer *glob, const char *path) {
     for (; *path; path++) {
         if (strchr("*?[\\", *path))
-            sp_buffer_puts(&glob, "\\");
-        sp_buffer_add(&glob, path, 1);
+            sp_buffer_puts(glob, "\\");
+        sp_buffer_add(glob, path, 1);
     }
+}
+
+void sp_shell_add_filter(struct buffer *command, const char *path) {
+    struct buffer glob = {0};
+    sp_glob_escape(&glob, path);
     sp_shell_add(command, "--filter");
     sp_shell_add(command, sp_buffer_text(&glob));
     sp_buffer_free(&glob);

@@ -8,7 +8,10 @@
  * is one line of plain text, whatever bytes the word holds. */
 void sp_shell_add(struct buffer *command, const char *word);
 
-/* Appends --filter and the glob that matches just this path. */
+/* Appends the glob that matches just this path. */
+void sp_glob_escape(struct buffer *glob, const char *path);
+
+/* Appends --filter and that glob. */
 void sp_shell_add_filter(struct buffer *command, const char *path);
 
 #endif

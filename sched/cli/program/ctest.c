@@ -1,0 +1,108 @@
+/* spec-par ctest: the plan as a CTest script, with one test for each spec. */
+#include "sched/base/memory.h"
+#include "sched/cli/command.h"
+#include "sched/cli/session.h"
+#include "sched/report/shell.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Prints text inside a quoted CMake argument. */
+static void print_escaped(const char *text) {
+    for (; *text; text++) {
+        if (strchr("\\\"$", *text))
+            putchar('\\');
+        putchar(*text);
+    }
+}
+
+static void print_argument(const char *text) {
+    fputs(" \"", stdout);
+    print_escaped(text);
+    putchar('"');
+}
+
+/* Prints one element of a property that CTest adds to. It has no escape for the characters that
+ * delimit a list; replacing them can only merge two locks, which is safe. */
+static void print_element(const char *property, const char *prefix, const char *text) {
+    char *element = sp_format("%s%s", prefix, text);
+    for (char *at = element; (at = strpbrk(at, ";[]\\"));)
+        *at = '_';
+    printf(" %s", property);
+    print_argument(element);
+    free(element);
+}
+
+static void print_command(const struct options *options, const char *path, const char *spec) {
+    struct buffer filter = {0};
+    sp_buffer_puts(&filter, "--filter=");
+    sp_glob_escape(&filter, spec);
+    print_argument(options->program);
+    print_argument("run");
+    for (uint32_t i = 0; i < options->given.count; i++)
+        print_argument(options->given.items[i]);
+    print_argument(filter.data);
+    print_argument("--");
+    print_argument(path);
+    sp_buffer_free(&filter);
+}
+
+/* Each run starts, sets up and stops its resources, so even sharers may not overlap. */
+static void print_lock(const struct resource *resource) {
+    if (!resource->in_process)
+        print_element("RESOURCE_LOCK", "spec-par.", resource->name);
+}
+
+static void print_properties(const struct plan *plan, uint32_t index) {
+    const struct planned_spec *spec = &plan->specs[index];
+    const struct catalogue *catalogue = sp_plan_catalogue(plan, index);
+    const struct node *node = &catalogue->nodes[spec->spec->node];
+    printf(" PROPERTIES RUN_SERIAL %s", spec->isolate ? "TRUE" : "FALSE");
+    if (spec->run_count == 0)
+        fputs(" DISABLED TRUE", stdout);
+    for (uint32_t i = 0; i < node->tag_count; i++)
+        print_element("LABELS", "", catalogue->tags[node->first_tag + i]);
+    for (uint32_t i = 0; i < spec->claim_count; i++)
+        print_lock(plan->resources[spec->claims[i].resource].resource);
+    for (uint32_t i = 0; i < catalogue->resource_count; i++)
+        if (catalogue->resources[i].eager)
+            print_lock(&catalogue->resources[i]);
+    fputs(" ${SPECPAR_TEST_PROPERTIES}", stdout);
+}
+
+static void print_test(const struct session *session, uint32_t index) {
+    const struct planned_spec *spec = &session->plan.specs[index];
+    const char *path = session->plan.executables[spec->executable].path;
+    char *name = sp_format("%s.%s", basename(path), spec->name);
+    fputs("add_test(", stdout);
+    print_argument(name);
+    print_command(session->options, path, spec->name);
+    fputs(")\nset_tests_properties(", stdout);
+    print_argument(name);
+    print_properties(&session->plan, index);
+    puts(")");
+    free(name);
+}
+
+static enum exit_status print_script(const struct options *options, const void *settings) {
+    (void)settings;
+    struct session session;
+    enum exit_status status = sp_session_open(&session, options);
+    for (uint32_t i = 0; status == STATUS_PASSED && i < session.plan.spec_count; i++)
+        print_test(&session, i);
+    sp_session_close(&session);
+    return status;
+}
+
+const struct command sp_ctest_command = {
+    .name = "ctest",
+    .summary = "print a CTest script with one test for each spec",
+    .description =
+        "Checks the plan, then prints a CTest test for each spec, with its tags as labels and a\n"
+        "lock for each of its resources. Each test runs spec-par with the options given here.\n",
+    .takes_executables = true,
+    .groups = FLAGS_ALL,
+    .omitted = (const char *const[]){"filter", "failed", "shard", "durations", NULL},
+    .run = print_script,
+};

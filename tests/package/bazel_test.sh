@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# The wrapper, under the variables that Bazel sets for a test.
+source "$(dirname "$0")/package.sh"
+
+as_bazel() {
+    mkdir -p scratch
+    run env TEST_TMPDIR="$PWD/scratch" XML_OUTPUT_FILE="$PWD/test.xml" "$@" \
+        spec-par-bazel "$(fixture shared_file)"
+}
+
+reported() {
+    xmllint --xpath '//testcase/@classname' test.xml 2>/dev/null | cut -d '"' -f 2 || true
+}
+
+test_shards_are_disjoint_and_complete() {
+    install_package
+    as_bazel
+    reported | sort >whole
+    expect_count 5 . whole
+    for index in 0 1 2 3 4 5; do
+        rm -f test.xml acknowledged
+        as_bazel TEST_TOTAL_SHARDS=6 TEST_SHARD_INDEX=$index TEST_SHARD_STATUS_FILE=acknowledged
+        expect_status 0
+        expect test -e acknowledged -a -e test.xml
+        reported >>shards
+    done
+    expect_equal "$(sort shards)" "$(<whole)"
+    expect_not test -e .spec-par
+}
+
+test_the_filter_takes_a_list() {
+    install_package
+    as_bazel TESTBRIDGE_TEST_ONLY='resets, sha*/holds_it,'
+    expect_status 0
+    expect_last_line '2 passed, 0 failed, 0 skipped'
+}
+
+test_failures_reach_bazel() {
+    install_package
+    touch please-fail
+    as_bazel TESTBRIDGE_TEST_RUNNER_FAIL_FAST=1
+    expect_status 1
+    expect_equal "$(xmllint --xpath 'count(//failure)' test.xml)" 1
+    as_bazel TEST_TOTAL_SHARDS=2 TEST_SHARD_INDEX=first
+    expect_status 2
+    expect_text "TEST_SHARD_INDEX is 'first'"
+    as_bazel TEST_TOTAL_SHARDS=2 TEST_SHARD_INDEX=2
+    expect_status 2
+}
+
+run_tests "$@"
