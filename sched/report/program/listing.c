@@ -47,38 +47,36 @@ static json_t *describe_spec(const struct plan *plan, uint32_t index) {
     return object;
 }
 
-/* Writes `before`, then `value`, which it releases. With `array`, the object is left open at the
- * start of an array of that name, so that a million tests need not be in memory at once. */
-static void write_object(FILE *stream, const char *before, json_t *value, const char *array) {
-    struct buffer text = {0};
-    sp_json_add(&text, value);
-    if (array) {
-        sp_buffer_truncate(&text, text.size - 1);
-        sp_buffer_printf(&text, ",\"%s\":[", array);
-    }
-    fputs(before, stream);
-    fputs(text.data, stream);
-    sp_buffer_free(&text);
+static void flush(struct buffer *text, FILE *stream) {
+    fputs(sp_buffer_text(text), stream);
+    sp_buffer_truncate(text, 0);
 }
 
-static void write_tests(const struct plan *plan, uint32_t index, FILE *stream) {
+static void write_tests(const struct plan *plan, uint32_t index, struct buffer *text,
+                        FILE *stream) {
     const struct catalogue *catalogue = sp_plan_catalogue(plan, index);
     uint32_t first = plan->specs[index].spec->node;
     const char *before = "\n  ";
     for (uint32_t node = first; node < catalogue->nodes[first].end; node++) {
         if (plan->specs[index].choices[node - first] == CHOICE_OUT)
             continue;
-        write_object(stream, before, describe_node(catalogue, node, "path"), NULL);
+        sp_buffer_puts(text, before);
+        sp_json_add(text, describe_node(catalogue, node, "path"));
+        flush(text, stream);
         before = ",\n  ";
     }
 }
 
 void sp_listing_write(const struct plan *plan, FILE *stream) {
-    write_object(stream, "", sp_json_document("spec-par-list", LISTING_VERSION), "specs");
+    struct buffer text = {0};
+    sp_json_open_array(&text, sp_json_document("spec-par-list", LISTING_VERSION), "specs");
     for (uint32_t i = 0; i < plan->spec_count; i++) {
-        write_object(stream, i ? ",\n " : "\n ", describe_spec(plan, i), "tests");
-        write_tests(plan, i, stream);
-        fputs("]}", stream);
+        sp_buffer_puts(&text, i ? ",\n " : "\n ");
+        sp_json_open_array(&text, describe_spec(plan, i), "tests");
+        write_tests(plan, i, &text, stream);
+        sp_buffer_puts(&text, "]}");
     }
-    fputs("]}\n", stream);
+    sp_buffer_puts(&text, "]}\n");
+    flush(&text, stream);
+    sp_buffer_free(&text);
 }

@@ -81,3 +81,9 @@ void sp_json_add(struct buffer *out, json_t *value) {
                        JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     json_decref(value);
 }
+
+void sp_json_open_array(struct buffer *out, json_t *object, const char *key) {
+    sp_json_add(out, object);
+    sp_buffer_truncate(out, out->size - 1);
+    sp_buffer_printf(out, ",\"%s\":[", key);
+}

@@ -24,5 +24,8 @@ void sp_json_set_place(json_t *object, struct place place);
 
 /* Appends `value` on one line, and releases it. */
 void sp_json_add(struct buffer *out, json_t *value);
+/* The same for an object, but leaves it open inside one more member, the array `key`, so that a
+ * million elements need not be in memory at once. The caller adds them, and "]}". */
+void sp_json_open_array(struct buffer *out, json_t *object, const char *key);
 
 #endif

@@ -1,0 +1,6 @@
+if(NOT TARGET specpar::sqlite)
+  return()
+endif()
+add_executable(bench-cost suite.c)
+specpar_own_target(bench-cost)
+target_link_libraries(bench-cost PRIVATE specpar::sqlite)

@@ -1,0 +1,95 @@
+#!/usr/bin/env bash
+# usage: bench/cost/run.sh BUILD-DIRECTORY [RUNS]
+# Sweeps fixture x scope x isolation mode x tests in a class, then tries `cost`'s predictions.
+set -euo pipefail
+shopt -s inherit_errexit
+export LC_ALL=C
+
+spec_par=$1/spec-par suite=$1/bench/cost/bench-cost runs=${2:-3} here=$(dirname "$0")
+[[ $runs =~ ^[1-9][0-9]*$ ]] || { echo "bench: '$runs' is not a number of runs" >&2 && exit 2; }
+modes=(single per-root per-leaf per-test fork-per-leaf) sizes=(1 5 20 100)
+declare -A titles=([sqlite]='A SQLite schema' [memory]='A table in memory')
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# expected_calls SCOPE MODE TESTS: 1, classes, or classes x instances.
+expected_calls() {
+    local contexts=$((($3 + 4) / 5))
+    case $1/$2 in
+    project/*) echo 1 ;;
+    instance/per-root) echo $((3 * contexts)) ;;
+    instance/per-leaf) echo $((3 * $3)) ;;
+    instance/per-test) echo $((3 * ($3 + contexts))) ;;
+    *) echo 3 ;;
+    esac
+}
+
+# run_once FIXTURE SCOPE MODE TESTS: prints them, the calls counted, and setup and wall time in ms.
+run_once() {
+    local log=$scratch/log start end calls
+    : >"$log"
+    start=$EPOCHREALTIME
+    COST_FIXTURE=$1 COST_SCOPE=$2 COST_TESTS=$4 COST_LOG=$log \
+        "$spec_par" -j1 -q --isolation "$3" --state-dir "$scratch/state" "$suite" >"$scratch/out"
+    end=$EPOCHREALTIME calls=$(wc -l <"$log")
+    if [[ $(tail -n 1 "$scratch/out") != "$((3 * $4)) passed, 0 failed, 0 skipped" ||
+        $calls != "$(expected_calls "${@:2}")" ]]; then
+        echo "bench: $*: $calls calls, and $(tail -n 1 "$scratch/out")" >&2 && return 1
+    fi
+    awk -v cell="$*" -v wall=$((${end/./} - ${start/./})) \
+        '{ setup += $1 } END { print cell, NR, setup / 1e6, wall / 1e3 }' "$log"
+}
+
+# Keeps, for each cell, the run with the median wall time.
+sweep() {
+    local fixture scope mode tests run
+    for fixture in sqlite memory; do
+        for scope in project class instance; do
+            for mode in "${modes[@]}"; do
+                for tests in "${sizes[@]}"; do
+                    for ((run = 0; run < runs; run++)); do
+                        run_once $fixture $scope "$mode" "$tests"
+                    done | sort -n -k 7 | sed -n "$(((runs + 1) / 2))p"
+                done
+            done
+        done
+    done
+}
+
+print_sweep() {
+    echo "${titles[$1]}: calls, and their time in ms, by the tests in each class."
+    echo
+    echo "| Scope | Mode | 1 test | 5 tests | 20 tests | 100 tests | Whole run, 100 tests |"
+    echo "|---|---|--:|--:|--:|--:|--:|"
+    awk -v fixture="$1" '$1 == fixture {
+        if ($4 == 1) printf "| %s | %s |", $2, $3
+        printf " %d: %.1f |", $5, $6
+        if ($4 == 100) printf " %.0f ms |\n", $7
+    }' "$scratch/cells"
+    echo
+}
+
+print_predictions() {
+    echo "What \`spec-par cost\` predicts from runs as declared (per-root), against what it measures."
+    echo
+    echo "| Fixture | Mode | Instances | Each | Predicted | Measured | Error |"
+    echo "|---|---|--:|--:|--:|--:|--:|"
+    for fixture in sqlite memory; do
+        COST_FIXTURE=$fixture COST_TESTS=20 COST_SIZE=6 "$spec_par" cost -j1 --isolation per-root \
+            --repeat "$runs" --state-dir "$scratch/state" --json "$scratch/json" "$suite" >/dev/null
+        jq -r '.modes | del(.declared) | to_entries[] | [.key, .value.measured.instances,
+            .value.predicted.setup_ns, .value.measured.setup_ns.median] | @tsv' "$scratch/json" |
+            awk -v fixture=$fixture '{
+                printf "| %s | %s | %d | %.1f ms | %.0f ms | %.0f ms | %+.1f%% |\n",
+                    fixture, $1, $2, $4 / $2 / 1e6, $3 / 1e6, $4 / 1e6, 100 * ($3 - $4) / $4 }'
+    done
+}
+
+sweep >"$scratch/cells"
+print_sweep sqlite
+print_sweep memory
+print_predictions
+if [[ ${BENCH_WRITE:-} == true ]]; then
+    awk -v sqlite="${titles[sqlite]}" -v memory="${titles[memory]}" -f "$here/chart.awk" \
+        "$scratch/cells" >"$here/../../docs/cost.svg"
+fi
