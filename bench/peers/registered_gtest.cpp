@@ -26,7 +26,6 @@ int main(int argc, char **argv) {
     const long specs = number("BENCH_SPECS"), tests = number("BENCH_TESTS");
     for (long spec = 0; spec < specs; spec++) {
         const std::string suite = "s" + std::to_string(spec);
-        // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): GoogleTest keeps the factory
         for (long test = 0; test < tests; test++)
             testing::RegisterTest(suite.c_str(), ("t" + std::to_string(test)).c_str(), nullptr,
                                   nullptr, __FILE__, __LINE__, [] { return new trivial; });
