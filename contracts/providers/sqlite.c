@@ -19,7 +19,7 @@ struct attachment {
     struct attachment *next;
     int busy_ms;
     size_t length;
-    char directory[]; /* with its last slash, and no NUL */
+    char directory[]; /* with its last slash */
 };
 
 /* Static, since SQLite gives an automatic extension no context. */
@@ -145,12 +145,12 @@ static void attach(sp_op *op) {
     size_t length = strlen(path);
     for (int slashes = 0; length && (path[length - 1] != '/' || ++slashes < 2);)
         length--;
-    struct attachment *attachment = calloc(1, sizeof *attachment + length);
+    struct attachment *attachment = calloc(1, sizeof *attachment + length + 1);
     if (!attachment)
         sp_op_fail(op, "out of memory");
     attachment->busy_ms = timeout;
     attachment->length = length;
-    memcpy(attachment->directory, path, length);
+    snprintf(attachment->directory, length + 1, "%s", path);
     while (!atomic_compare_exchange_weak(&sp_sqlite_attachments, &attachment->next, attachment))
         continue;
     if (sqlite3_auto_extension((void (*)(void))set_busy_timeout) != SQLITE_OK)

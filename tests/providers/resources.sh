@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2031 # each test, and all that it calls, runs in one subshell
 # What the tests of providers and of reaping share.
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 

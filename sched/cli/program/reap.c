@@ -131,15 +131,15 @@ static int is_reaper(const struct dirent *entry) {
 
 /* Offers the address to each reaper until one takes it. Messages name only the variable, since the
  * address may hold a password. */
-static void reap_variable(struct reaping *reaping, const char *variable) {
+static void reap_variable(struct reaping *reaping, const char *variable, const char *address) {
     struct dirent **reapers = NULL;
     struct buffer error = {0};
     int count = scandir(reaping->home, &reapers, is_reaper, alphasort), status = REAPER_DECLINED;
     for (int i = 0; i < count; i++) {
         if (status == REAPER_DECLINED) {
             sp_buffer_truncate(&error, 0);
-            status = run_reaper(reaping, reapers[i]->d_name + strlen(REAPER_PREFIX),
-                                getenv(variable), &error);
+            status =
+                run_reaper(reaping, reapers[i]->d_name + strlen(REAPER_PREFIX), address, &error);
         }
         free(reapers[i]);
     }
@@ -155,21 +155,18 @@ static void reap_variable(struct reaping *reaping, const char *variable) {
 }
 
 static void reap_variables(struct reaping *reaping) {
-    char **names = NULL;
+    char **copies = NULL; /* running a reaper changes the environment */
     size_t count = 0;
-    for (char **variable = environ; *variable; variable++) {
-        char *name = sp_format("%.*s", (int)strcspn(*variable, "="), *variable);
-        const char *value = getenv(name);
-        if (!fnmatch("SPECPAR_?*_URL", name, 0) && value && value[strspn(value, " \t\r\n")])
-            *APPEND(names, count) = name;
-        else
-            free(name);
-    }
+    for (char **variable = environ; *variable; variable++)
+        *APPEND(copies, count) = sp_copy(*variable);
     for (size_t i = 0; i < count; i++) {
-        reap_variable(reaping, names[i]);
-        free(names[i]);
+        char *value = copies[i];
+        const char *name = strsep(&value, "=");
+        if (!fnmatch("SPECPAR_?*_URL", name, 0) && value && value[strspn(value, " \t\r\n")])
+            reap_variable(reaping, name, value);
+        free(copies[i]);
     }
-    free(names);
+    free(copies);
 }
 
 static enum exit_status reap(const struct options *options, const void *settings) {
