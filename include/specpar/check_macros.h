@@ -34,7 +34,6 @@
 #define SP_IS_TRUE_(condition) ((condition) ? 1 : 0)
 
 /* Widens any integer or bit-field to 64 bits, and leaves a real number or a pointer as it is. */
-/* NOLINTNEXTLINE(bugprone-implicit-widening-of-multiplication-result) */
 #define SP_WIDE_(value) (1 ? (value) : 0LL)
 /* clang-format off */
 #define SP_TYPE_(value)                                                                            \

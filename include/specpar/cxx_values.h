@@ -40,7 +40,8 @@ constexpr bool is_scalar =
 template <class T> auto widen(T value) {
     if constexpr (std::is_enum_v<T>)
         return widen(static_cast<std::underlying_type_t<T>>(value));
-    else if constexpr (std::is_integral_v<T> && std::is_unsigned_v<T> && sizeof(T) >= sizeof(long))
+    else if constexpr (std::is_integral_v<T> && std::is_unsigned_v<T> &&
+                       std::numeric_limits<T>::digits == 64)
         return static_cast<unsigned long long>(value);
     else if constexpr (std::is_integral_v<T>)
         return static_cast<long long>(value);

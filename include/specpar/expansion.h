@@ -140,7 +140,9 @@ void sp_apply_(sp_target_ *target, const sp_option *options, size_t count);
     static void sp_context##id(sp_self##id *self SP_UNUSED_)
 
 /* Most tests have no options, and each function that is left out shortens the build. */
-#define SP_TEST_FORM_(id, next, ...) SP_IF_MORE_(next, SP_TEST_WITH_OPTIONS_, SP_PLAIN_TEST_)
+#define SP_TEST_FORM_(...) SP_EXPANDED_TEST_FORM_(__VA_ARGS__)
+#define SP_EXPANDED_TEST_FORM_(id, next, ...)                                                      \
+    SP_IF_MORE_(next, SP_TEST_WITH_OPTIONS_, SP_PLAIN_TEST_)
 #define SP_PLAIN_TEST_(n, parent, text, id, ...) SP_TEST_(n, parent, text, id, SP_NULL_)
 #define SP_TEST_WITH_OPTIONS_(n, parent, text, id, ...)                                            \
     SP_OPTIONS_(SP_NUMBERED_(sp_options_, n), __VA_ARGS__)                                         \

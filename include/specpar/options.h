@@ -105,7 +105,6 @@ enum {
     SP_OPTION_NOTHING_
 };
 
-/* NOLINTNEXTLINE(bugprone-implicit-widening-of-multiplication-result) */
 #define SP_NUMBER_OPTION_(kind, number) sp_number_option_(kind, (number), __FILE__, __LINE__)
 #define SP_OPTION_ __attribute__((warn_unused_result)) sp_option
 
