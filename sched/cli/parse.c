@@ -63,11 +63,12 @@ static void describe_flags(struct parser *parser) {
     }
 }
 
-static const struct offered_flag *find_flag(const struct parser *parser, int code) {
+/* Its index, or the count. */
+static size_t find_flag(const struct parser *parser, int code) {
     for (size_t i = 0; i < parser->count && code; i++)
         if (code == FIRST_FLAG + (int)i || code == parser->flags[i].flag->letter)
-            return &parser->flags[i];
-    return NULL;
+            return i;
+    return parser->count;
 }
 
 static bool is_common(const char *name) {
@@ -121,10 +122,10 @@ static bool is_spelt_out(const char *word, const struct flag *flag) {
 /* `words` starts with the flag's own word. */
 static bool take_flag(struct parser *parser, int code, char *const *words) {
     bool is_wrong = code == '?' || code == ':';
-    const struct offered_flag *offered = find_flag(parser, is_wrong ? optopt : code);
-    if (!offered || !is_spelt_out(words[0], offered->flag))
+    size_t index = find_flag(parser, is_wrong ? optopt : code);
+    if (index == parser->count || !is_spelt_out(words[0], parser->flags[index].flag))
         return refuse_unknown(parser, words[0]);
-    const struct flag *flag = offered->flag;
+    const struct flag *flag = parser->flags[index].flag;
     const char *value = flag->value && !is_wrong ? optarg : NULL;
     if (is_wrong || (value && value == words[1] && strncmp(value, "--", 2) == 0)) {
         sp_buffer_printf(parser->error, "--%s %s%s", flag->name,
@@ -141,7 +142,7 @@ static bool take_flag(struct parser *parser, int code, char *const *words) {
     struct command_line *line = parser->line;
     remember(&line->options, flag, value);
     void *targets[] = {&line->options, line->settings, line};
-    return sp_flag_set(flag, value, targets[offered->target], parser->error);
+    return sp_flag_set(flag, value, targets[parser->flags[index].target], parser->error);
 }
 
 static bool take_words(struct parser *parser, int argc, char *const *argv) {
