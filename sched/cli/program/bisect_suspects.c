@@ -173,15 +173,12 @@ static void find_suspects(struct finder *finder, const struct session *session) 
 }
 
 static enum exit_status inquire(struct inquiry *inquiry, const struct session *session) {
-    struct history *history = sp_history_open(session->options->state_dir, session->executables,
-                                              session->executable_count, stderr);
-    struct finder finder = {.inquiry = inquiry, .history = history};
-    sp_failed_runs_read(history, &finder.runs);
+    struct finder finder = {.inquiry = inquiry, .history = session->history};
+    sp_failed_runs_read(session->history, &finder.runs);
     enum exit_status status = find_test(&finder, &session->plan);
     if (status == STATUS_PASSED)
         find_suspects(&finder, session);
     sp_failed_runs_free(&finder.runs);
-    sp_history_close(history);
     inquiry->node_counts = sp_alloc(session->executable_count, sizeof *inquiry->node_counts);
     for (uint32_t i = 0; i < session->executable_count; i++)
         inquiry->node_counts[i] = session->executables[i].catalogue->node_count;

@@ -176,10 +176,11 @@ static void add_flags(const struct trial *trial, struct buffer *command) {
     sp_buffer_printf(command, " -j%u", trial->jobs);
     if (trial->member_count > 1)
         sp_shell_add(command, "--in-order");
-    if (trial->serialize)
+    if (trial->serialize && !options->plan.serialize)
         sp_shell_add(command, "--serialize");
     for (uint32_t i = 0; i < options->rerun_flags.count; i++)
-        sp_shell_add(command, options->rerun_flags.items[i]);
+        if (!starts_with(options->rerun_flags.items[i], "--jobs="))
+            sp_shell_add(command, options->rerun_flags.items[i]);
     for (uint32_t i = 0; i < options->given.count; i++)
         if (starts_with(options->given.items[i], "--exclude=") ||
             starts_with(options->given.items[i], "--tags="))
