@@ -179,12 +179,18 @@ static void add_flags(const struct trial *trial, struct buffer *command) {
     if (trial->serialize && !options->plan.serialize)
         sp_shell_add(command, "--serialize");
     for (uint32_t i = 0; i < options->rerun_flags.count; i++)
-        if (!starts_with(options->rerun_flags.items[i], "--jobs="))
+        if (!starts_with(options->rerun_flags.items[i], "-j"))
             sp_shell_add(command, options->rerun_flags.items[i]);
     for (uint32_t i = 0; i < options->given.count; i++)
         if (starts_with(options->given.items[i], "--exclude=") ||
             starts_with(options->given.items[i], "--tags="))
             sp_shell_add(command, options->given.items[i]);
+}
+
+static void add_executable(const char *path, struct buffer *command) {
+    char *word = sp_format("%s%s", *path == '-' ? "./" : "", path);
+    sp_shell_add(command, word);
+    free(word);
 }
 
 /* Executables stand in the order of their first member, which orders specs of one name. */
@@ -199,7 +205,7 @@ void sp_trial_command(const struct trial *trial, struct buffer *command) {
     for (uint32_t i = 0; i < trial->member_count; i++) {
         uint32_t executable = trial->members[i]->executable;
         if (!named[executable])
-            sp_shell_add(command, executables->items[executable]);
+            add_executable(executables->items[executable], command);
         named[executable] = true;
     }
     free(named);
