@@ -100,6 +100,7 @@ struct event {
     const struct step *step;         /* EVENT_STEP */
     const struct result *result;     /* EVENT_RESULT */
     struct text text;     /* a note or an error; for EVENT_SPEC_DONE, what its hooks printed */
+    bool printed;         /* EVENT_NOTE: the text is only what project hooks printed */
     uint64_t duration;    /* EVENT_SPEC_ENDED, EVENT_SPEC_DONE: how long it held its leases */
     struct totals totals; /* EVENT_SPEC_DONE: the spec's; EVENT_PROGRESS, EVENT_RUN_ENDED: all */
     int status, signal;   /* EVENT_RUN_ENDED: the exit status, and the interrupting signal or 0 */

@@ -16,7 +16,7 @@ static bool starts_unit(const struct units *units, const struct node *node) {
 
 uint32_t sp_units_next(const struct units *units, uint32_t from) {
     for (uint32_t i = from; i < units->nodes[units->spec].end; i++)
-        if (units->runs[i - units->spec] && starts_unit(units, &units->nodes[i]))
+        if (units->runs[i - units->spec] == 1 && starts_unit(units, &units->nodes[i]))
             return i;
     return NONE;
 }

@@ -8,6 +8,11 @@
 
 #include "sched/model/catalogue.h"
 
+/* In `runs`, for a context whose own unit is not to run again, though tests below it are. */
+enum {
+    RUNS_ONLY_BELOW = 2
+};
+
 struct units {
     const struct node *nodes; /* the catalogue's */
     uint32_t spec;            /* the spec's node */

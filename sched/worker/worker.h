@@ -7,8 +7,9 @@
 /* The socket of the runner that started this executable, or -1 if a user did. Call it once. */
 int sp_worker_socket(void);
 
-/* Serves the runner, as a worker or a keeper, until it is dismissed or the runner is gone, then
- * closes `socket`. `embedded`: the runner is in this process. */
+/* Serves the runner, as a worker or a keeper, until it is dismissed or the runner is gone.
+ * `embedded`: the runner is in this process, and `socket` is then closed. Otherwise the caller
+ * must end the process, through exit(). */
 void sp_worker_serve(int socket, bool embedded);
 
 #endif

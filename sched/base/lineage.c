@@ -1,0 +1,104 @@
+#include "sched/base/lineage.h"
+
+#include "sched/base/clock.h"
+#include "sched/base/file.h"
+#include "sched/base/random.h"
+
+#include <dirent.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+enum {
+    SERIAL_BITS = 22,
+    RUN_SHIFT = SERIAL_BITS + 2
+};
+
+void __tsan_init(void) __attribute__((weak));
+
+uint64_t sp_lineage_new(void) {
+    uint64_t bits = 0;
+    sp_random_bytes(&bits, sizeof bits);
+    return (bits >> (RUN_SHIFT + 1) | 1) << RUN_SHIFT;
+}
+
+uint64_t sp_lineage_tag(uint64_t run, enum lineage_role role, uint32_t serial) {
+    return run >> RUN_SHIFT << RUN_SHIFT | (uint64_t)role << SERIAL_BITS |
+           (serial & ((1U << SERIAL_BITS) - 1));
+}
+
+bool sp_lineage_same_run(uint64_t tag, uint64_t other) {
+    return tag >> RUN_SHIFT == other >> RUN_SHIFT;
+}
+
+enum lineage_role sp_lineage_role(uint64_t tag) {
+    return (enum lineage_role)(tag >> SERIAL_BITS & 3);
+}
+
+void sp_lineage_join(uint64_t tag) {
+    setrlimit(RLIMIT_LOCKS, &(struct rlimit){tag, RLIM_INFINITY});
+}
+
+/* prlimit would refuse a server that runs as another user, in a container's root too. */
+uint64_t sp_lineage_of(pid_t pid) {
+    static const char label[] = "Max file locks";
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/limits", (int)pid);
+    struct buffer limits = {0};
+    sp_read_file(path, &limits);
+    const char *line = strstr(sp_buffer_text(&limits), label);
+    uint64_t tag = line ? strtoull(line + sizeof label, NULL, 10) : 0;
+    sp_buffer_free(&limits);
+    return tag;
+}
+
+bool sp_is_zombie(pid_t pid) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
+    struct buffer status = {0};
+    sp_read_file(path, &status);
+    const char *name_end = strrchr(sp_buffer_text(&status), ')');
+    bool zombie = name_end && strncmp(name_end, ") Z", 3) == 0;
+    sp_buffer_free(&status);
+    return zombie;
+}
+
+void sp_each_process(void (*visit)(pid_t pid, void *context), void *context) {
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return;
+    for (const struct dirent *entry; (entry = readdir(proc));) {
+        long pid = strtol(entry->d_name, NULL, 10);
+        if (pid > 0)
+            visit((pid_t)pid, context);
+    }
+    closedir(proc);
+}
+
+static void *do_nothing(void *argument) {
+    return argument;
+}
+
+/* ThreadSanitizer starts its thread with the program's first, so make sure that it has. */
+static unsigned sanitizer_threads(void) {
+    pthread_t thread;
+    if (!__tsan_init || pthread_create(&thread, NULL, do_nothing, NULL))
+        return 0;
+    pthread_join(thread, NULL);
+    return 1;
+}
+
+bool sp_single_threaded(void) {
+    unsigned links = 3 + sanitizer_threads();
+    /* A thread stays listed for a moment after it has been joined. */
+    for (uint64_t pause = MILLISECOND / 16; pause < 200 * MILLISECOND; pause *= 2) {
+        struct stat tasks;
+        if (stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink <= links)
+            return true;
+        sp_nap(pause);
+    }
+    return false;
+}

@@ -1,0 +1,37 @@
+/* Tells which processes descend from one that spec-par started, whatever became of their parents,
+ * sessions and environments. The tag is the soft RLIMIT_LOCKS, which Linux no longer enforces but
+ * still passes on through fork and exec. */
+#ifndef SCHED_BASE_LINEAGE_H
+#define SCHED_BASE_LINEAGE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum lineage_role {
+    LINEAGE_WORKER,
+    LINEAGE_KEEPER,
+    LINEAGE_SPARE
+};
+
+/* A random tag for a run, from which those of its processes are made. */
+uint64_t sp_lineage_new(void);
+uint64_t sp_lineage_tag(uint64_t run, enum lineage_role role, uint32_t serial);
+bool sp_lineage_same_run(uint64_t tag, uint64_t other);
+enum lineage_role sp_lineage_role(uint64_t tag);
+
+/* Tags the calling process. Safe between fork and exec. */
+void sp_lineage_join(uint64_t tag);
+/* A process's tag; 0 if it has none or is gone. */
+uint64_t sp_lineage_of(pid_t pid);
+
+/* Whether it has ended, and only waits for its parent. */
+bool sp_is_zombie(pid_t pid);
+
+/* Calls `visit` for every process of the machine. */
+void sp_each_process(void (*visit)(pid_t pid, void *context), void *context);
+
+/* Whether the caller is this process's only thread, apart from a sanitizer's own. */
+bool sp_single_threaded(void);
+
+#endif

@@ -1,0 +1,21 @@
+#include "sched/worker/children.h"
+
+#include "sched/base/lineage.h"
+
+#include <sys/wait.h>
+
+enum {
+    PEEK = WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD
+};
+
+static void report_if_running(pid_t pid, void *lane) {
+    siginfo_t info = {0};
+    if (waitid(P_PID, (id_t)pid, &info, PEEK) == 0 && !info.si_pid)
+        sp_lane_write(lane, RECORD_CHILD, &(int32_t){pid}, sizeof(int32_t));
+}
+
+void sp_children_report(struct lane *lane) {
+    siginfo_t info = {0};
+    if (!lane->worker->embedded && waitid(P_ALL, 0, &info, PEEK) == 0)
+        sp_each_process(report_if_running, lane);
+}

@@ -1,0 +1,15 @@
+/* Catches whatever would end a lane's thread or its process: it writes the cause on the board and
+ * parks the thread, so that the runner knows whom to blame and the other lanes can finish. */
+#ifndef SCHED_WORKER_FAULT_H
+#define SCHED_WORKER_FAULT_H
+
+#include "sched/worker/lane.h"
+
+/* Once in a process, for its own worker. */
+void sp_faults_catch(struct worker *worker);
+
+/* Prepares the calling thread, once `sp_thread` is set: gives it a stack on which to survive an
+ * overflow of its own, and watches for its end. */
+void sp_faults_watch_thread(void);
+
+#endif

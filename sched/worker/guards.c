@@ -1,0 +1,88 @@
+#include "sched/worker/guards.h"
+
+#include "sched/worker/class_run.h"
+#include "sched/worker/output.h"
+#include "sched/worker/verdict.h"
+
+#include <dlfcn.h>
+#include <specpar/body.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Declares `real`, the function that the guard of that name hides. */
+#define REAL(name)                                                                                 \
+    __typeof__(name) *real = NULL;                                                                 \
+    *(void **)&real = dlsym(RTLD_NEXT, #name)
+
+/* It stops the body, since one that went on in the wrong directory could do harm there. */
+static _Noreturn void refuse(const char *function, const char *what) {
+    char text[256];
+    snprintf(text, sizeof text,
+             "%s changes %s for every spec in this process [process-state]\n"
+             "give this spec sp_own_process()",
+             function, what);
+    sp_verdict_fail(NULL, 0, text);
+    sp_stop_();
+}
+
+static void guard(const char *function, const char *what) {
+    struct lane *lane = sp_thread.kind == THREAD_FORKED ? NULL : sp_lane_current();
+    if (!lane || lane->worker->pid != getpid()) /* vfork runs no fork handler */
+        return;
+    sp_lane_lock(lane);
+    bool guarded = lane->class_run && lane->class_run->guarded &&
+                   !sp_step_is_providers(lane->shared->mark.kind);
+    sp_lane_unlock(lane);
+    if (guarded)
+        refuse(function, what);
+}
+
+int sp_unguarded_unsetenv(const char *name) {
+    REAL(unsetenv);
+    return real(name);
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+__attribute__((weak)) int setenv(const char *name, const char *value, int overwrite) {
+    guard("setenv", "the environment");
+    REAL(setenv);
+    return real(name, value, overwrite);
+}
+
+__attribute__((weak)) int putenv(char *assignment) {
+    guard("putenv", "the environment");
+    REAL(putenv);
+    return real(assignment);
+}
+
+__attribute__((weak)) int unsetenv(const char *name) {
+    guard("unsetenv", "the environment");
+    return sp_unguarded_unsetenv(name);
+}
+
+__attribute__((weak)) int clearenv(void) {
+    guard("clearenv", "the environment");
+    REAL(clearenv);
+    return real();
+}
+
+__attribute__((weak)) int chdir(const char *path) {
+    guard("chdir", "the working directory");
+    REAL(chdir);
+    return real(path);
+}
+
+__attribute__((weak)) int fchdir(int descriptor) {
+    guard("fchdir", "the working directory");
+    REAL(fchdir);
+    return real(descriptor);
+}
+
+/* glibc cannot reopen a routed stream at all, so this one is refused at -j1 too. */
+__attribute__((weak)) FILE *freopen(const char *path, const char *mode, FILE *stream) {
+    if (sp_output_is_routed(stream) && sp_thread.kind != THREAD_FORKED)
+        refuse("freopen", "a standard stream");
+    REAL(freopen);
+    return real(path, mode, sp_output_unroute(stream));
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,113 @@
+#include "sched/worker/pool.h"
+
+#include "sched/base/clock.h"
+#include "sched/worker/class_run.h"
+#include "sched/worker/fault.h"
+#include "sched/worker/output.h"
+#include "sched/worker/provision.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SMALLEST_STACK = 8 * 1024 * 1024, /* what a test would have on a main thread */
+    GRACE_MS = 500,
+    PATIENCE_MS = 3000
+};
+
+void sp_pool_enter(struct lane *lane) {
+    sp_thread = (struct thread){.kind = THREAD_LANE, .lane = lane, .origin = NONE};
+    lane->shared->thread = gettid();
+    sp_faults_watch_thread();
+}
+
+void sp_pool_report_done(struct lane *lane) {
+    lane->busy = false;
+    sp_lane_write(lane, RECORD_DONE, NULL, 0);
+    sp_worker_ring(lane->worker);
+}
+
+static void run_task(struct lane *lane) {
+    struct reader tail = {sp_buffer_text(&lane->tail), lane->tail.size, false};
+    if (lane->command.kind == COMMAND_WORK)
+        sp_class_run_serve(lane, &lane->command.work, &tail);
+    else
+        sp_provision_serve(lane, &lane->command.provide, &tail);
+    sp_pool_report_done(lane);
+}
+
+static void *serve_lane(void *argument) {
+    struct lane *lane = argument;
+    sp_pool_enter(lane);
+    for (;;) {
+        while (sem_wait(&lane->wake) != 0)
+            continue;
+        if (!lane->busy)
+            return NULL;
+        /* A test may have left signals blocked, and the next one should not inherit that. */
+        pthread_sigmask(SIG_SETMASK, &(sigset_t){0}, NULL);
+        run_task(lane);
+    }
+}
+
+static void start_thread(struct lane *lane) {
+    pthread_attr_t attributes;
+    size_t size = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &size);
+    pthread_attr_setstacksize(&attributes, size > SMALLEST_STACK ? size : SMALLEST_STACK);
+    sem_init(&lane->wake, 0, 0);
+    lane->has_thread = true;
+    int error = pthread_create(&lane->thread, &attributes, serve_lane, lane);
+    pthread_attr_destroy(&attributes);
+    if (error) {
+        dprintf(STDERR_FILENO, "spec-par: cannot start a thread: %s\n", strerror(error));
+        _exit(STATUS_ENVIRONMENT);
+    }
+}
+
+void sp_pool_assign(struct worker *worker, struct inbox *inbox) {
+    struct lane *lane = &worker->lanes[inbox->command.lane];
+    /* Reading the flag orders this after the thread's last task. */
+    atomic_exchange(&lane->busy, true);
+    struct buffer spent = lane->tail;
+    lane->command = inbox->command;
+    lane->tail = inbox->tail;
+    inbox->tail = spent;
+    if (lane == worker->lanes) {
+        run_task(lane);
+        return;
+    }
+    if (!lane->has_thread) {
+        sp_output_route(worker);
+        start_thread(lane);
+    }
+    sem_post(&lane->wake);
+}
+
+bool sp_pool_cancel(struct worker *worker) {
+    for (unsigned waited = 0; waited < PATIENCE_MS; waited += 10) {
+        bool idle = true;
+        for (uint32_t i = 1; i < worker->setup.lane_count; i++) {
+            if (!worker->lanes[i].busy)
+                continue;
+            idle = false;
+            if (waited >= GRACE_MS && !sp_step_is_teardown(worker->board->lanes[i].mark.kind))
+                pthread_kill(worker->lanes[i].thread, SIGNAL_CANCEL);
+        }
+        if (idle)
+            return true;
+        sp_nap(10 * MILLISECOND);
+    }
+    return false;
+}
+
+void sp_pool_join(struct worker *worker) {
+    for (uint32_t i = 1; i < worker->setup.lane_count; i++)
+        if (worker->lanes[i].has_thread)
+            sem_post(&worker->lanes[i].wake);
+    for (uint32_t i = 1; i < worker->setup.lane_count; i++)
+        if (worker->lanes[i].has_thread)
+            pthread_join(worker->lanes[i].thread, NULL);
+}
