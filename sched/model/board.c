@@ -34,7 +34,7 @@ static bool take(struct reader *body, void *value, size_t size) {
 }
 
 static bool read_failure(struct reader *body, const struct catalogue *catalogue,
-                         struct record *record) {
+                         struct lane_record *record) {
     struct failure_record failure;
     if (!take(body, &failure, sizeof failure))
         return false;
@@ -45,7 +45,7 @@ static bool read_failure(struct reader *body, const struct catalogue *catalogue,
 }
 
 static bool read_fixed_part(struct reader *body, const struct catalogue *catalogue,
-                            struct record *record) {
+                            struct lane_record *record) {
     switch (record->kind) {
     case RECORD_STEP:
         return take(body, &record->step, sizeof record->step) &&
@@ -63,8 +63,8 @@ static bool read_fixed_part(struct reader *body, const struct catalogue *catalog
     }
 }
 
-bool sp_record_read(struct reader *reader, const struct catalogue *catalogue,
-                    struct record *record) {
+bool sp_lane_record_read(struct reader *reader, const struct catalogue *catalogue,
+                    struct lane_record *record) {
     struct record_head head;
     if (!reader->left || !take(reader, &head, sizeof head))
         return false;

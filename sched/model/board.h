@@ -47,6 +47,7 @@ struct fault {
     uint32_t cause;
     int32_t value;  /* the signal or the exit status */
     uint64_t start; /* of the step that was running, or 0 */
+    uint64_t time;
     uint32_t overflow;
     uint32_t stray;         /* on a thread that no running step started */
     char trace[TRACE_SIZE]; /* for each frame, a line: offset in hex, tab, symbol, tab, file */
@@ -63,20 +64,20 @@ struct board_lane {
     atomic_uint head;     /* bytes written to the ring */
 
     _Alignas(64) atomic_uint tail; /* bytes that the runner has taken; writers wait on it */
-    atomic_bool waiting;
+    atomic_uint waiting;
     _Atomic uint64_t overdue; /* the `start` of a step that has run out of time */
 
     atomic_uint fault_state;
-    atomic_bool forked; /* the fault is a fork's, and the lane's thread will report it */
+    atomic_uint forked; /* the fault is a fork's, and the lane's thread will report it */
     struct fault fault;
     char ring[RING_SIZE];
 };
 
 struct board {
-    atomic_bool stop;          /* start no more tests */
+    atomic_uint stop;          /* start no more tests */
     _Atomic uint64_t fault_at; /* when the first thread parked, or 0 */
     atomic_uint pipe_reads;    /* how often the runner has read the output pipe */
-    atomic_bool counts_bytes, sanitized;
+    atomic_uint counts_bytes, sanitized;
     struct board_lane lanes[];
 };
 
@@ -115,7 +116,7 @@ struct failure_record {
     uint32_t node; /* RECORD_STRAY: where the thread was started, or NONE */
 };
 
-struct record {
+struct lane_record {
     enum record_kind kind;
     const char *text; /* in the reader's bytes; not followed by a NUL */
     size_t size;
@@ -129,8 +130,8 @@ struct record {
 };
 
 /* Takes the next record. False at the end, or with `bad` set if it does not fit the catalogue. */
-bool sp_record_read(struct reader *reader, const struct catalogue *catalogue,
-                    struct record *record);
+bool sp_lane_record_read(struct reader *reader, const struct catalogue *catalogue,
+                    struct lane_record *record);
 
 bool sp_mark_fits(const struct mark *mark, const struct catalogue *catalogue);
 /* Also ends the trace with a NUL. */

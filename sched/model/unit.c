@@ -21,6 +21,13 @@ uint32_t sp_units_next(const struct units *units, uint32_t from) {
     return NONE;
 }
 
+uint32_t sp_units_count(const struct units *units) {
+    uint32_t count = 0;
+    for (uint32_t unit = units->spec; (unit = sp_units_next(units, unit)) != NONE; unit++)
+        count++;
+    return count;
+}
+
 uint32_t sp_units_end(const struct units *units, uint32_t unit) {
     return units->mode == SP_INSTANCE_PER_TEST ? unit + 1 : units->nodes[unit].end;
 }

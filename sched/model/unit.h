@@ -24,6 +24,8 @@ struct units {
 /* The first unit whose node is `from` or later; NONE if there is none. */
 uint32_t sp_units_next(const struct units *units, uint32_t from);
 
+uint32_t sp_units_count(const struct units *units);
+
 /* The end of the range of nodes, from `unit` on, that the unit runs. */
 uint32_t sp_units_end(const struct units *units, uint32_t unit);
 

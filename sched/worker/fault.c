@@ -63,8 +63,9 @@ __attribute__((noinline)) static void record_fault(enum fault_cause cause, int v
     struct lane *lane = sp_lane_current();
     struct board_lane *shared = (lane ? lane : &worker->lanes[0])->shared;
     bool in_fork = shared->forked;
+    uint64_t now = sp_now();
     if (!in_fork)
-        atomic_compare_exchange_strong(&worker->board->fault_at, &(uint64_t){0}, sp_now());
+        atomic_compare_exchange_strong(&worker->board->fault_at, &(uint64_t){0}, now);
     if (!atomic_compare_exchange_strong(&shared->fault_state, &(unsigned){FAULT_NONE},
                                         FAULT_CLAIMED))
         return;
@@ -72,6 +73,7 @@ __attribute__((noinline)) static void record_fault(enum fault_cause cause, int v
     fault->cause = cause;
     fault->value = value;
     fault->start = shared->start;
+    fault->time = now;
     fault->overflow = overflow;
     fault->stray = !lane;
     fault->trace[0] = '\0';

@@ -162,7 +162,6 @@ static bool stop(struct lane *lane, struct provision *provision, char **publishe
         passed &= close_namespace(lane, provision, STEP_DROP_NAMESPACE, entry, published);
     bool stopped = run_plain(lane, provision, STEP_STOP, provision->holding.code->provider->stop);
     passed &= run(lane, provision, STEP_STOP, call_close, &provision->holding, &stopped);
-    provision->holding.endpoint = NULL;
     return passed && stopped;
 }
 

@@ -1,0 +1,87 @@
+/* A job: one spec, from its admission to its results. It takes one attempt for each round, and
+ * more when a process breaks under it. job.c runs an attempt; outcome.c decides what follows. */
+#ifndef SCHED_RUNNER_JOB_H
+#define SCHED_RUNNER_JOB_H
+
+#include "sched/model/unit.h"
+#include "sched/plan/dispatcher.h"
+#include "sched/runner/ledger.h"
+#include "sched/runner/supply.h"
+
+/* What a job does with one of its slots. */
+struct hand {
+    struct job *job;
+    uint32_t slot;
+    struct seat *seat;    /* NULL until its first task */
+    struct lease *leases; /* an instance's, by claim */
+    struct work work;     /* `parts` is 0 when it has no task */
+    bool sent;            /* else the task waits for its leases */
+    bool failed;          /* a step of the task did */
+    struct hand *next;
+};
+
+enum job_phase {
+    JOB_LEASING,
+    JOB_PREPARING,
+    JOB_RUNNING,
+    JOB_RETRYING,
+    JOB_FINALIZING,
+    JOB_ENDING, /* waits for its process to end, if it must */
+    JOB_PROBING
+};
+
+struct attempt_state {
+    enum job_phase phase;
+    uint32_t serial;
+    uint64_t admitted_at, progress; /* the ledger's, then */
+    struct hand *hands;
+    struct lease *leases; /* the class's, by claim */
+    struct process *process;
+    struct units units; /* it owns `runs` */
+    uint32_t cursor, units_left;
+    bool is_tenant, has_retries;
+    bool halted;    /* no further test can run in this attempt */
+    bool stranded;  /* it cannot finish in its process */
+    bool culprit;   /* and that is its own doing */
+    bool crashed;   /* and no timeout */
+    bool finalized; /* its last task came back */
+    bool lost_resource;
+};
+
+struct job {
+    struct runner *runner;
+    uint32_t index;
+    const struct planned_spec *spec;
+    struct host *host;
+    struct job *next; /* among the active */
+    struct attempt_state now;
+
+    uint32_t round;
+    struct ledger ledger;
+    uint64_t held;            /* how long it has held leases in this round */
+    bool alone;               /* it gets a process of its own */
+    bool one_at_a_time;       /* its instances too, so that a death can be put down to one */
+    unsigned barren;          /* attempts in a row that settled nothing */
+    struct incident *suspect; /* a death that it may have caused */
+    bool had_failures;        /* in an earlier round */
+};
+
+/* Carries out a grant for a spec. */
+void sp_job_grant(struct runner *runner, const struct grant *grant);
+/* True if anything changed. It may take the job off the active list, and free it. */
+bool sp_job_advance(struct job *job);
+
+/* The spec's job, made if there is none. */
+struct job *sp_job_of(struct runner *runner, uint32_t spec);
+/* An event that names the job's spec and round. */
+struct event sp_job_event(const struct job *job, enum event_kind kind);
+/* Makes it the culprit of its process's doom, and tells the user who shared that process. */
+void sp_job_take_blame(struct job *job, const struct finding *finding);
+/* Settles what the attempt that has ended leaves open. True if the round needs another. */
+bool sp_job_judge(struct job *job);
+/* Emits the round's results. True if another round follows; else it frees the job. */
+bool sp_job_close_round(struct job *job, bool last);
+/* Ends a spec that will not run, or not again. `resource` is the one that failed, or NONE. */
+void sp_job_abandon(struct runner *runner, uint32_t spec, uint32_t resource);
+
+#endif

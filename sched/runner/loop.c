@@ -1,0 +1,116 @@
+#include "sched/runner/loop.h"
+
+#include "sched/base/clock.h"
+#include "sched/base/memory.h"
+#include "sched/runner/aftermath.h"
+#include "sched/runner/seat.h"
+#include "sched/runner/signals.h"
+#include "sched/runner/watch.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define TICK (25 * MILLISECOND)
+/* Away for longer, the runner was stopped or blocked, and may have held a test up. */
+#define STALL (2 * SECOND)
+
+static void read_clock(struct runner *runner) {
+    uint64_t now = sp_now();
+    if (now - runner->turned_at > STALL)
+        runner->resumed_at = now;
+    runner->now = runner->turned_at = now;
+}
+
+/* Keepers are left alone: they stop their resources when they find the runner gone. */
+static void heed_interruption(struct runner *runner) {
+    if (sp_runner_interruption() && !runner->interrupted_at) {
+        runner->interrupted_at = runner->now;
+        runner->stopping = true;
+    }
+    if (!sp_signals_insist())
+        return;
+    for (struct process *process = runner->processes; process; process = process->next)
+        if (process->role != ROLE_KEEPER && process->pid && !process->embedded)
+            kill(-process->pid, SIGKILL);
+    sp_signals_die();
+}
+
+static void take_news(struct process *process, const struct pollfd polled[2]) {
+    if (polled[0].revents & POLLOUT)
+        sp_process_send(process);
+    if (polled[0].revents & ~POLLOUT)
+        sp_process_receive(process);
+    sp_process_read(process, polled[1].revents & POLLIN);
+    if (polled[1].revents && !(polled[1].revents & POLLIN)) {
+        close(process->pipe);
+        process->pipe = -1;
+    }
+}
+
+static void forget_the_gone(struct runner *runner) {
+    for (struct process **link = &runner->processes; *link;) {
+        struct process *process = *link;
+        if (process->gone) {
+            *link = process->next;
+            sp_process_release(process);
+        } else {
+            link = &process->next;
+        }
+    }
+}
+
+/* Fills in the signal descriptor's entry and two for each process. The caller frees them. */
+static struct pollfd *wait_for_news(const struct runner *runner, uint64_t timeout) {
+    nfds_t count = 1;
+    for (const struct process *process = runner->processes; process; process = process->next)
+        count += 2;
+    struct pollfd *polled = sp_alloc(count, sizeof *polled), *next = polled;
+    *next++ = (struct pollfd){sp_signals_descriptor(), POLLIN, 0};
+    for (const struct process *process = runner->processes; process; process = process->next) {
+        *next++ = (struct pollfd){process->socket, process->out.size ? POLLIN | POLLOUT : POLLIN, 0};
+        *next++ = (struct pollfd){process->pipe, POLLIN, 0};
+        if (process->socket < 0 && (!process->pid || process->embedded))
+            timeout = 0;
+    }
+    ppoll(polled, count, &(struct timespec){.tv_nsec = (long)timeout}, NULL);
+    return polled;
+}
+
+void sp_loop_turn(struct runner *runner, uint64_t deadline) {
+    uint64_t timeout = TICK, now = sp_now();
+    if (deadline && deadline < now + timeout)
+        timeout = deadline > now ? deadline - now : 0;
+    for (struct process *process = runner->processes; process; process = process->next)
+        sp_watch_end(process);
+    struct pollfd *polled = wait_for_news(runner, timeout), *next = polled + 1;
+    bool signalled = polled->revents;
+    if (signalled)
+        sp_signals_drain();
+    read_clock(runner);
+    heed_interruption(runner);
+    for (struct process *process = runner->processes; process; process = process->next, next += 2) {
+        pid_t known = process->pid;
+        take_news(process, next);
+        /* One that has only now said who it is may have ended already. */
+        sp_process_collect(process, signalled || process->pid != known);
+        sp_watch(process);
+    }
+    free(polled);
+    if (signalled && !runner->options->no_fork)
+        sp_collect_orphans(runner);
+    forget_the_gone(runner);
+}
+
+void sp_loop_close(struct runner *runner) {
+    if (!runner->options->no_fork)
+        sp_end_descendants(runner);
+    for (struct process *process = runner->processes; process; process = process->next) {
+        if (process->socket >= 0)
+            close(process->socket);
+        if (process->pipe >= 0)
+            close(process->pipe);
+        process->gone = true;
+    }
+    forget_the_gone(runner);
+}

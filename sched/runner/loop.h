@@ -1,0 +1,14 @@
+/* The one place where the runner waits. */
+#ifndef SCHED_RUNNER_LOOP_H
+#define SCHED_RUNNER_LOOP_H
+
+#include "sched/runner/state.h"
+
+/* Looks after the deadlines, waits for news until `deadline` (0: none) or a short tick has passed,
+ * and takes the news in. Listeners are called from here alone. */
+void sp_loop_turn(struct runner *runner, uint64_t deadline);
+
+/* Kills every process, and drops the loop's references. */
+void sp_loop_close(struct runner *runner);
+
+#endif
