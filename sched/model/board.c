@@ -64,7 +64,7 @@ static bool read_fixed_part(struct reader *body, const struct catalogue *catalog
 }
 
 bool sp_lane_record_read(struct reader *reader, const struct catalogue *catalogue,
-                    struct lane_record *record) {
+                         struct lane_record *record) {
     struct record_head head;
     if (!reader->left || !take(reader, &head, sizeof head))
         return false;

@@ -131,7 +131,7 @@ struct lane_record {
 
 /* Takes the next record. False at the end, or with `bad` set if it does not fit the catalogue. */
 bool sp_lane_record_read(struct reader *reader, const struct catalogue *catalogue,
-                    struct lane_record *record);
+                         struct lane_record *record);
 
 bool sp_mark_fits(const struct mark *mark, const struct catalogue *catalogue);
 /* Also ends the trace with a NUL. */

@@ -45,11 +45,16 @@ static void *get_array(struct reader *reader, uint32_t *count, size_t size) {
 
 static void put_node(struct buffer *bytes, const struct node *node, bool new_file) {
     struct packed_node packed = {
-        node->line,        node->parent,
-        node->end,         node->timeout_ms,
-        node->first_tag,   node->tag_count,
-        node->retries,     node->kind,
-        node->death,       node->death_value,
+        node->line,
+        node->parent,
+        node->end,
+        node->timeout_ms,
+        node->first_tag,
+        node->tag_count,
+        node->retries,
+        node->kind,
+        node->death,
+        node->death_value,
         (uint8_t)((new_file ? HAS_FILE : 0) | (node->disabled ? HAS_REASON : 0))};
     sp_buffer_add(bytes, &packed, sizeof packed);
     sp_put_string(bytes, node->name);
@@ -144,18 +149,12 @@ static void put_resource(struct buffer *bytes, const struct resource *resource) 
     put_place(bytes, resource->place);
     sp_put_string(bytes, resource->provider);
     sp_put_string(bytes, resource->setup);
-    const uint32_t numbers[] = {resource->allowed,
-                                resource->capacity,
-                                resource->timeout_ms,
-                                resource->eager,
-                                resource->can_reset,
-                                resource->has_namespaces,
-                                resource->can_probe,
-                                resource->can_keep,
-                                resource->in_process,
-                                resource->reset_spares_namespaces,
-                                resource->concurrent_calls,
-                                resource->setting_count};
+    const uint32_t numbers[] = {resource->allowed,          resource->capacity,
+                                resource->timeout_ms,       resource->eager,
+                                resource->can_reset,        resource->has_namespaces,
+                                resource->can_probe,        resource->can_keep,
+                                resource->in_process,       resource->reset_spares_namespaces,
+                                resource->concurrent_calls, resource->setting_count};
     sp_buffer_add(bytes, numbers, sizeof numbers);
     for (uint32_t i = 0; i < resource->setting_count; i++) {
         sp_put_string(bytes, resource->settings[i].key);

@@ -10,7 +10,7 @@ enum {
     MAX_TAGS = 1024,      /* on one declaration */
     MAX_JOBS = 1024,
     MAX_OFFSPRING = 4096, /* children of one process whose test is remembered */
-    MAX_INCIDENTS = 100, /* failures outside any step that are reported of one process */
+    MAX_INCIDENTS = 100,  /* failures outside any step that are reported of one process */
     MAX_TAG_DEPTH = 64,
     MAX_RETRIES = 100,
     MAX_REPEAT = 1000000,

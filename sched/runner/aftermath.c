@@ -89,7 +89,8 @@ void sp_collect_orphans(const struct runner *runner) {
             return;
         uint64_t tag = sp_lineage_of(info.si_pid);
         for (const struct process *process = runner->processes; process; process = process->next)
-            if (!process->gone && (process->pid == info.si_pid || (!process->pid && process->tag == tag)))
+            if (!process->gone &&
+                (process->pid == info.si_pid || (!process->pid && process->tag == tag)))
                 return;
         if (!sp_lineage_same_run(tag, runner->lineage))
             return;

@@ -29,7 +29,8 @@ void sp_emit_step(struct runner *runner, struct event event, const struct findin
     bool providers = sp_step_is_providers(mark->kind);
     struct step step = {(enum step_kind)mark->kind,
                         providers ? NONE : mark->node,
-                        providers ? sp_planned_resource(runner, event.executable, mark->node) : NONE,
+                        providers ? sp_planned_resource(runner, event.executable, mark->node)
+                                  : NONE,
                         sp_run_time(runner, finding->step.start),
                         sp_run_time(runner, finding->step.end),
                         finding->step.allocated,
@@ -221,7 +222,8 @@ void sp_host_end(struct host *host) {
 
 static bool run_after_project(struct host *host) {
     bool usable = host->pool && !host->pool->doomed_at;
-    if (!usable && (!executable_of(host)->catalogue->reads_results || host->project_crashed || host->runner->options->no_fork)) {
+    if (!usable && (!executable_of(host)->catalogue->reads_results || host->project_crashed ||
+                    host->runner->options->no_fork)) {
         host->phase = HOST_LEAVING;
         return true;
     }
@@ -245,13 +247,13 @@ static void report(struct host *host) {
     for (struct incident *incident = host->incidents; incident; incident = incident->next) {
         if (incident->solved)
             continue;
-        struct result result = {
-            .node = incident->node,
-            .label = incident->label,
-            .outcome = SP_FAILED,
-            .start = sp_run_time(runner, runner->now),
-            .message = {incident->message, strlen(incident->message)},
-            .output = sp_text_of(sp_capture_finish(&incident->output, MAX_CAPTURE))};
+        struct result result = {.node = incident->node,
+                                .label = incident->label,
+                                .outcome = SP_FAILED,
+                                .start = sp_run_time(runner, runner->now),
+                                .message = {incident->message, strlen(incident->message)},
+                                .output =
+                                    sp_text_of(sp_capture_finish(&incident->output, MAX_CAPTURE))};
         if (result.node != NONE) {
             const struct node *node = &executable_of(host)->catalogue->nodes[result.node];
             result.place = (struct place){node->file, node->line};

@@ -131,8 +131,8 @@ static void give_task(struct hand *hand, uint32_t parts, uint32_t from, uint32_t
         .to = to,
         .mode = job->spec->mode,
         .concurrent = job->spec->concurrent,
-        .guarded = job->now.process->role == ROLE_POOL && runner->plan->jobs > 1 &&
-                   !job->spec->isolate,
+        .guarded =
+            job->now.process->role == ROLE_POOL && runner->plan->jobs > 1 && !job->spec->isolate,
         .fail_fast = runner->options->fail_fast && !job->now.has_retries};
     hand->sent = hand->failed = false;
     if (parts & (PART_UNITS | PART_RETRY) && has_instance_leases(job))

@@ -70,8 +70,8 @@ void sp_ledger_open(struct ledger *ledger, struct runner *runner, uint32_t spec)
     const struct planned_spec *planned = &runner->plan->specs[spec];
     const struct node *nodes = sp_plan_catalogue(runner->plan, spec)->nodes;
     uint32_t first = planned->spec->node, end = nodes[first].end;
-    *ledger = (struct ledger){runner, planned, nodes,
-                              first,  end,     .entries = sp_alloc(end - first, sizeof(struct entry))};
+    *ledger = (struct ledger){
+        runner, planned, nodes, first, end, .entries = sp_alloc(end - first, sizeof(struct entry))};
     for (uint32_t node = first; node < end; node++) {
         struct entry *entry = entry_of(ledger, node);
         entry->pending = choice_of(ledger, node) != CHOICE_OUT;
@@ -199,7 +199,8 @@ static uint32_t block(struct ledger *ledger, const struct finding *finding) {
 static void hear_hook(struct ledger *ledger, const struct finding *finding) {
     const struct mark *mark = &finding->step.mark;
     bool failed = finding->verdict == VERDICT_FAILED;
-    bool blocks = !sp_step_is_teardown(mark->kind) && (failed || finding->verdict == VERDICT_SKIPPED);
+    bool blocks =
+        !sp_step_is_teardown(mark->kind) && (failed || finding->verdict == VERDICT_SKIPPED);
     if (!(blocks && block(ledger, finding)) && failed)
         add_extra(ledger, finding);
     if (mark->kind == STEP_INSTANTIATE && mark->last == mark->first + 1 &&
@@ -288,7 +289,8 @@ static void set_aside(struct entry *entry, bool retried) {
     struct detail *detail = entry->detail;
     if (detail && (entry->pending || entry->outcome == SP_FAILED)) {
         struct attempt *attempt = APPEND(detail->attempts, detail->attempt_count);
-        *attempt = (struct attempt){retried, entry->duration, .message = take_text(&detail->message)};
+        *attempt =
+            (struct attempt){retried, entry->duration, .message = take_text(&detail->message)};
         attempt->output = take_text(&detail->output);
     }
     if (detail) {
@@ -321,8 +323,9 @@ static void drop_extras_after(struct ledger *ledger, uint64_t time) {
             *APPEND(ledger->extras, ledger->extra_count) = extras[i];
             continue;
         }
-        sp_emit_note(ledger->runner, ledger->spec->executable, "%s: a failure of %s is set aside: %s",
-                     ledger->spec->name, sp_step_name((enum step_kind)extras[i].mark.kind),
+        sp_emit_note(ledger->runner, ledger->spec->executable,
+                     "%s: a failure of %s is set aside: %s", ledger->spec->name,
+                     sp_step_name((enum step_kind)extras[i].mark.kind),
                      sp_buffer_text(sp_capture_finish(&detail->message, MAX_CAPTURE)));
         free_detail(detail);
     }
@@ -381,16 +384,17 @@ void sp_ledger_count(const struct ledger *ledger, struct totals *totals) {
 static void emit(const struct ledger *ledger, const struct event *event, uint32_t node,
                  const char *label, const struct entry *entry) {
     struct detail *detail = entry->detail;
-    struct result result = {node,
-                            label,
-                            outcome_of(entry),
-                            sp_run_time(ledger->runner, entry->start ? entry->start : ledger->runner->now),
-                            entry->duration,
-                            {ledger->nodes[node].file, ledger->nodes[node].line},
-                            {"", 0},
-                            {"", 0},
-                            NULL,
-                            0};
+    struct result result = {
+        node,
+        label,
+        outcome_of(entry),
+        sp_run_time(ledger->runner, entry->start ? entry->start : ledger->runner->now),
+        entry->duration,
+        {ledger->nodes[node].file, ledger->nodes[node].line},
+        {"", 0},
+        {"", 0},
+        NULL,
+        0};
     if (detail) {
         if (detail->file)
             result.place = (struct place){detail->file, detail->line};

@@ -68,7 +68,8 @@ static struct pollfd *wait_for_news(const struct runner *runner, uint64_t timeou
     struct pollfd *polled = sp_alloc(count, sizeof *polled), *next = polled;
     *next++ = (struct pollfd){sp_signals_descriptor(), POLLIN, 0};
     for (const struct process *process = runner->processes; process; process = process->next) {
-        *next++ = (struct pollfd){process->socket, process->out.size ? POLLIN | POLLOUT : POLLIN, 0};
+        *next++ =
+            (struct pollfd){process->socket, process->out.size ? POLLIN | POLLOUT : POLLIN, 0};
         *next++ = (struct pollfd){process->pipe, POLLIN, 0};
         if (process->socket < 0 && (!process->pid || process->embedded))
             timeout = 0;

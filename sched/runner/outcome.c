@@ -43,8 +43,9 @@ void sp_job_take_blame(struct job *job, const struct finding *finding) {
             count++ < MAX_NAMED_NEIGHBOURS)
             sp_buffer_printf(&names, "%s%s", names.size ? ", " : "", other->spec->name);
     if (count && is_news)
-        sp_emit_note(job->runner, job->spec->executable, "%s %s in a process that it shared with %s%s",
-                     job->spec->name, finding->crashed ? "crashed" : "timed out", names.data,
+        sp_emit_note(job->runner, job->spec->executable,
+                     "%s %s in a process that it shared with %s%s", job->spec->name,
+                     finding->crashed ? "crashed" : "timed out", names.data,
                      count > MAX_NAMED_NEIGHBOURS ? " and others" : "");
     sp_buffer_free(&names);
 }
@@ -96,7 +97,8 @@ static bool recover(struct job *job) {
     job->alone = true;
     job->suspect = now->stranded ? process->mystery : NULL;
     if (job->barren == MAX_BARREN)
-        sp_ledger_settle(&job->ledger, SP_FAILED, "its process ended again and again before it ran");
+        sp_ledger_settle(&job->ledger, SP_FAILED,
+                         "its process ended again and again before it ran");
     bool again = sp_ledger_has_pending(&job->ledger);
     if (whole && again)
         sp_emit_note(job->runner, job->spec->executable,
@@ -106,7 +108,8 @@ static bool recover(struct job *job) {
     else if (now->stranded)
         sp_emit_note(job->runner, job->spec->executable,
                      "%s lost its process, so its teardown there was skipped%s", job->spec->name,
-                     again ? "; the rest of it runs in a new process, where prepare runs again" : "");
+                     again ? "; the rest of it runs in a new process, where prepare runs again"
+                           : "");
     return again;
 }
 
@@ -162,7 +165,8 @@ bool sp_job_close_round(struct job *job, bool last) {
     sp_emit(runner, &event);
     keep_for_after_project(job, event.totals.failed);
     sp_ledger_close(&job->ledger);
-    if (last || runner->stopping || event.totals.not_run || job->round + 1 == runner->plan->repeat) {
+    if (last || runner->stopping || event.totals.not_run ||
+        job->round + 1 == runner->plan->repeat) {
         runner->jobs[job->index] = NULL;
         free(job);
         return false;

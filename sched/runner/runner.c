@@ -57,7 +57,8 @@ static bool take_catalogue(struct runner *runner, struct host *host, struct buff
     sp_buffer_printf(error, "%s did not list its tests: ", runner->executables[host->index].path);
     struct incident *incident = process->mystery;
     sp_buffer_puts(error, incident ? incident->message : "it was interrupted");
-    const struct buffer *output = incident ? sp_capture_finish(&incident->output, MAX_CAPTURE) : NULL;
+    const struct buffer *output =
+        incident ? sp_capture_finish(&incident->output, MAX_CAPTURE) : NULL;
     if (output && output->size) {
         sp_buffer_puts(error, "\n");
         sp_buffer_add(error, output->data, output->size - (output->data[output->size - 1] == '\n'));

@@ -23,7 +23,8 @@ uint64_t sp_step_limit(const struct process *process, const struct mark *mark) {
     } else if (mark && mark->node != NONE) {
         own = catalogue->nodes[mark->node].timeout_ms;
     }
-    uint64_t project = catalogue && catalogue->timeout_ms ? catalogue->timeout_ms : DEFAULT_TIMEOUT_MS;
+    uint64_t project =
+        catalogue && catalogue->timeout_ms ? catalogue->timeout_ms : DEFAULT_TIMEOUT_MS;
     return (own ? own : run ? run : project) * MILLISECOND;
 }
 
@@ -142,7 +143,8 @@ static void take_child(struct process *process, pid_t pid) {
         if (process->offspring[i].pid == pid)
             return;
     if (process->offspring_count < MAX_OFFSPRING)
-        *APPEND(process->offspring, process->offspring_count) = (struct offspring){pid, NONE, false};
+        *APPEND(process->offspring, process->offspring_count) =
+            (struct offspring){pid, NONE, false};
 }
 
 static void take_step(struct seat *seat, const struct step_record *step) {
@@ -158,7 +160,8 @@ static void take_step(struct seat *seat, const struct step_record *step) {
 static void take_done(struct seat *seat) {
     struct process *process = seat->process;
     if (seat->sanitizer_spoke || seat->failed) {
-        char *text = sp_copy(seat->failed ? sp_buffer_text(&seat->message.bytes) : sanitizer_failure);
+        char *text =
+            sp_copy(seat->failed ? sp_buffer_text(&seat->message.bytes) : sanitizer_failure);
         struct incident *incident = sp_process_add_incident(process, "worker", NONE, text);
         sp_capture_move(&incident->output, MAX_CAPTURE, &seat->output);
     }
@@ -247,8 +250,8 @@ static void share_out(struct process *process, char *bytes, size_t size) {
     uint32_t busy = 0;
     for (uint32_t i = 0; i < process->seats_used && !process->leaving; i++)
         busy += process->seats[i].busy;
-    bool report = process->board && process->board->sanitized &&
-                  has_sanitizer_report(process, bytes, size);
+    bool report =
+        process->board && process->board->sanitized && has_sanitizer_report(process, bytes, size);
     process->sanitizer_spoke |= report && busy != 1;
     if (!busy || process->sanitizer_spoke)
         sp_capture_add(&process->output, MAX_CAPTURE, bytes, size);

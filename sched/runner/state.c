@@ -77,7 +77,8 @@ void sp_emit_error(struct runner *runner, uint32_t executable, const char *text,
     sp_buffer_puts(&whole, text);
     if (output && output->size) {
         size_t size = output->size < ERROR_OUTPUT ? output->size : ERROR_OUTPUT;
-        sp_buffer_puts(&whole, size < output->size ? "\nthe end of its output:\n" : "\nits output:\n");
+        sp_buffer_puts(&whole,
+                       size < output->size ? "\nthe end of its output:\n" : "\nits output:\n");
         sp_buffer_add(&whole, output->data + output->size - size,
                       size - (output->data[output->size - 1] == '\n'));
     }

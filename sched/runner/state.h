@@ -11,13 +11,13 @@ struct runner {
     struct host *hosts; /* one for each executable */
     uint32_t host_count;
     uint64_t lineage;
-    uint32_t serial;            /* the last one given to a process or to an attempt at a class */
-    struct process *processes;  /* a list of those that are not yet gone */
-    uint64_t now;               /* a recent reading of the clock */
-    uint64_t turned_at;         /* when the loop last woke */
-    uint64_t resumed_at;        /* when the runner last came back from being stopped or blocked */
-    uint64_t interrupted_at;    /* or 0 */
-    int embedded_socket;        /* under --no-fork, to the main thread; else -1 */
+    uint32_t serial;           /* the last one given to a process or to an attempt at a class */
+    struct process *processes; /* a list of those that are not yet gone */
+    uint64_t now;              /* a recent reading of the clock */
+    uint64_t turned_at;        /* when the loop last woke */
+    uint64_t resumed_at;       /* when the runner last came back from being stopped or blocked */
+    uint64_t interrupted_at;   /* or 0 */
+    int embedded_socket;       /* under --no-fork, to the main thread; else -1 */
 
     /* From sp_runner_run on. */
     const struct plan *plan;

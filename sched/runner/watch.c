@@ -10,8 +10,8 @@
 
 #define TRACE_PATIENCE SECOND
 #define INTERRUPT_GRACE SECOND
-#define CANCEL_PATIENCE (4 * SECOND)    /* for a step that ignores being cancelled */
-#define TEARDOWN_PATIENCE (30 * SECOND) /* for each teardown, after an interruption */
+#define CANCEL_PATIENCE (4 * SECOND)      /* for a step that ignores being cancelled */
+#define TEARDOWN_PATIENCE (30 * SECOND)   /* for each teardown, after an interruption */
 #define SHORTEST_IDLE_LIMIT (10 * SECOND) /* a leak check at exit takes a while */
 
 static uint64_t later(uint64_t one, uint64_t other) {
@@ -48,7 +48,8 @@ static void take_fault(struct seat *seat) {
     }
     struct buffer text = {0};
     sp_buffer_puts(&text, "had a thread, outside any test or hook, that ");
-    sp_buffer_puts(&text, fault.cause == FAULT_SIGNAL || fault.cause == FAULT_SANITIZER ? "was " : "");
+    sp_buffer_puts(&text,
+                   fault.cause == FAULT_SIGNAL || fault.cause == FAULT_SANITIZER ? "was " : "");
     sp_fault_describe(&fault, &text);
     sp_backtrace_describe(fault.trace, &text);
     sp_process_doom(process, time, sp_buffer_take(&text));
@@ -102,8 +103,8 @@ static void watch_deadline(struct seat *seat, const struct step_record *step) {
         /* A thread that blocks signals cannot say where it is. */
         if (runner->now - seat->probed_at > TRACE_PATIENCE)
             blame(seat, *step, seat->probed_at);
-    } else if (runner->now > later(step->start, runner->resumed_at) +
-                                 sp_step_limit(seat->process, &step->mark)) {
+    } else if (runner->now >
+               later(step->start, runner->resumed_at) + sp_step_limit(seat->process, &step->mark)) {
         seat->lane->overdue = seat->overdue = step->start;
         seat->probed_at = runner->now;
         signal_lane(seat, SIGNAL_PROBE);

@@ -48,9 +48,8 @@ static void set_class_run(struct lane *lane, struct class_run *run) {
 
 static void prepare(struct lane *lane, struct class_run *run, struct reader *tail) {
     uint32_t node = run->units.spec;
-    struct hook hook = {{STEP_PREPARE, node, node, run->units.nodes[node].end},
-                        &run->scope,
-                        .class = run->class};
+    struct hook hook = {
+        {STEP_PREPARE, node, node, run->units.nodes[node].end}, &run->scope, .class = run->class};
     run->prepared = sp_tenancy_open_class(lane, &run->tenancy, run->class->spec, tail) &&
                     sp_hooks_enter(lane, &hook, run->class->prepare, &run->depth) == ENDING_PASSED;
 }

@@ -116,11 +116,11 @@ static _Noreturn void run_doomed(struct lane *lane, const struct node *node, voi
 }
 
 static void fail_as_survivor(const struct node *node, const char *what_happened) {
-    char *text = node->death == DEATH_EXIT
-                     ? sp_format("expected to exit with status %d, but %s", node->death_value,
-                                 what_happened)
-                     : sp_format("expected to die by signal %d (%s), but %s", node->death_value,
-                                 strsignal(node->death_value), what_happened);
+    char *text =
+        node->death == DEATH_EXIT
+            ? sp_format("expected to exit with status %d, but %s", node->death_value, what_happened)
+            : sp_format("expected to die by signal %d (%s), but %s", node->death_value,
+                        strsignal(node->death_value), what_happened);
     sp_verdict_fail(node->file, (int)node->line, text);
     free(text);
 }

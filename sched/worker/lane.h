@@ -65,9 +65,9 @@ struct thread {
     enum thread_kind kind;
     struct lane *lane;
     uint32_t serial;
-    uint32_t origin;            /* the node whose step started the thread, or NONE */
-    sigjmp_buf *volatile jump;  /* leaves the running step */
-    volatile sig_atomic_t busy; /* in spec-par's code, where a signal must not jump or lock */
+    uint32_t origin;                /* the node whose step started the thread, or NONE */
+    sigjmp_buf *volatile jump;      /* leaves the running step */
+    volatile sig_atomic_t busy;     /* in spec-par's code, where a signal must not jump or lock */
     volatile sig_atomic_t reported; /* a sanitizer has made a report in the running step */
     bool guarded;                   /* the C++ guard is on the stack */
 };

@@ -27,11 +27,12 @@ void sp_provisions_new(struct worker *worker) {
         const struct resource *resource = &registry->catalogue.resources[i];
         uint32_t timeout =
             resource->timeout_ms ? resource->timeout_ms : worker->setup.resource_timeout_ms;
-        worker->provisions[i] = (struct provision){
-            .holding = {.resource = resource, .code = &registry->resources[i], .timeout_ms = timeout},
-            .index = i,
-            .list_lock = PTHREAD_MUTEX_INITIALIZER,
-            .use_lock = PTHREAD_MUTEX_INITIALIZER};
+        worker->provisions[i] = (struct provision){.holding = {.resource = resource,
+                                                               .code = &registry->resources[i],
+                                                               .timeout_ms = timeout},
+                                                   .index = i,
+                                                   .list_lock = PTHREAD_MUTEX_INITIALIZER,
+                                                   .use_lock = PTHREAD_MUTEX_INITIALIZER};
     }
 }
 

@@ -18,8 +18,8 @@ static void fail_as_broken(void *unused, const void *also_unused) {
 static bool attach(struct lane *lane, struct provision *provision, const char *endpoint) {
     pthread_mutex_lock(&provision->use_lock);
     if (provision->broken) {
-        sp_step(lane, (struct mark){STEP_ATTACH, provision->index, 0, 0}, NULL, fail_as_broken, NULL,
-                NULL);
+        sp_step(lane, (struct mark){STEP_ATTACH, provision->index, 0, 0}, NULL, fail_as_broken,
+                NULL, NULL);
     } else if (!provision->attached) {
         provision->attached = true;
         if (endpoint)

@@ -22,8 +22,9 @@ struct trial {
 static enum ending run_hook(struct trial *trial, enum step_kind kind, sp_body_ body) {
     if (!body)
         return ENDING_PASSED;
-    return sp_step(trial->walk->lane, (struct mark){kind, trial->node, trial->node, trial->node + 1},
-                   &trial->scope, body, trial->walk->instance->self, NULL);
+    return sp_step(trial->walk->lane,
+                   (struct mark){kind, trial->node, trial->node, trial->node + 1}, &trial->scope,
+                   body, trial->walk->instance->self, NULL);
 }
 
 /* From the spec down to `parent`. It leaves the innermost that was attempted in `reached`. */
