@@ -88,16 +88,17 @@ static inline size_t sp_board_size(uint32_t lane_count) {
 /* A ring holds records: a head, then its fixed part if it has one, then text. A failure, a skip,
  * output and a death belong to the step whose RECORD_STEP comes next. */
 enum record_kind {
-    RECORD_STEP,      /* struct step_record */
-    RECORD_FAILURE,   /* struct failure_record; the file, a NUL, the message */
-    RECORD_STRAY,     /* the same, for a failure that belongs to no running step */
-    RECORD_SKIP,      /* the reason */
-    RECORD_OUTPUT,    /* any bytes */
-    RECORD_DEATH,     /* struct fault: a fork of the lane's thread died in the step */
-    RECORD_SANITIZER, /* a sanitizer made a report on the step's thread */
-    RECORD_CHILD,     /* int32_t: a process that the step started, and left running */
-    RECORD_PUBLISH,   /* a provider's endpoint; from before_project, why there is no spare */
-    RECORD_DONE,      /* the task has ended */
+    RECORD_STEP,        /* struct step_record */
+    RECORD_FAILURE,     /* struct failure_record; the file, a NUL, the message */
+    RECORD_STRAY,       /* the same, for a failure that belongs to no running step */
+    RECORD_SKIP,        /* the reason */
+    RECORD_OUTPUT,      /* any bytes */
+    RECORD_DEATH,       /* struct fault: a fork of the lane's thread died in the step */
+    RECORD_SANITIZER,   /* a sanitizer made a report on the step's thread */
+    RECORD_CHILD,       /* int32_t: a process that the step started, and left running */
+    RECORD_PUBLISH,     /* a provider's endpoint; from before_project, why there is no spare */
+    RECORD_OBSERVATION, /* any bytes, for the run's script */
+    RECORD_DONE,        /* the task has ended */
     RECORD_KIND_COUNT
 };
 

@@ -38,6 +38,13 @@ enum {
     PART_FINALIZE = 32
 };
 
+/* How a class is run. Only an audit asks for another than the first. */
+enum manner {
+    MANNER_PLAIN,
+    MANNER_WATCHED,    /* with observations: see sched/worker/audit.h */
+    MANNER_NO_TEARDOWN /* without its after-hooks, deferred calls and finalize */
+};
+
 struct setup {
     uint32_t lane_count;
     uint32_t resource_timeout_ms; /* for resources without sp_timeout_ms */
@@ -53,6 +60,7 @@ struct work {
     uint32_t spec;   /* in the catalogue */
     uint32_t parts, from, to;
     sp_mode mode;
+    enum manner manner;
     bool concurrent;
     bool guarded; /* it may run beside other specs of the process */
     bool fail_fast;

@@ -25,6 +25,8 @@ const char *sp_step_name(enum step_kind kind) {
         [STEP_DROP_NAMESPACE] = "drop_namespace",
         [STEP_KEEP_NAMESPACE] = "keep_namespace",
         [STEP_PROBE] = "probe",
+        [STEP_DECOYS] = "sp_decoys",
+        [STEP_SNAPSHOT] = "snapshot",
         [STEP_STOP] = "stop",
         [STEP_AWAIT_LEASE] = "await_lease",
         [STEP_AWAIT_CLEANUP] = "await_cleanup",

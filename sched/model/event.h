@@ -32,6 +32,8 @@ enum step_kind {
     STEP_DROP_NAMESPACE,
     STEP_KEEP_NAMESPACE,
     STEP_PROBE,
+    STEP_DECOYS,
+    STEP_SNAPSHOT,
     STEP_STOP,
     /* These name a spec and a resource, and run no code. */
     STEP_AWAIT_LEASE,   /* passed over for a free slot, until it was admitted; has no slot */

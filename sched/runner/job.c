@@ -130,6 +130,7 @@ static void give_task(struct hand *hand, uint32_t parts, uint32_t from, uint32_t
         .from = from,
         .to = to,
         .mode = job->spec->mode,
+        .manner = runner->manner,
         .concurrent = job->spec->concurrent,
         .guarded =
             job->now.process->role == ROLE_POOL && runner->plan->jobs > 1 && !job->spec->isolate,
@@ -217,11 +218,23 @@ void sp_job_grant(struct runner *runner, const struct grant *grant) {
         admit(sp_job_of(runner, grant->spec), grant);
 }
 
+static struct process *take_stage(const struct job *job) {
+    struct runner *runner = job->runner;
+    if (!runner->stage || runner->stage->doomed_at) {
+        sp_process_release(runner->stage);
+        runner->stage = sp_host_spawn(job->host, ROLE_OWN, 1);
+    }
+    return sp_process_hold(runner->stage);
+}
+
 /* True once it has one that can take work. */
 static bool find_process(struct job *job) {
     struct attempt_state *now = &job->now;
-    if (job->spec->own_process || job->alone) {
-        if (!now->process)
+    bool scripted = job->runner->options->script;
+    if (job->spec->own_process || job->alone || scripted) {
+        if (!now->process && scripted)
+            now->process = take_stage(job);
+        else if (!now->process)
             now->process = sp_host_spawn(job->host, ROLE_OWN,
                                          job->spec->concurrent ? job->runner->plan->jobs + 1 : 1);
         now->process->spec_node = job->ledger.first;
@@ -354,7 +367,7 @@ static bool advance_ending(struct job *job) {
     if (now->is_tenant)
         process->tenants--;
     now->is_tenant = false;
-    bool own = process && process->role == ROLE_OWN;
+    bool own = process && process->role == ROLE_OWN && process != job->runner->stage;
     if (own && !now->stranded)
         sp_process_dismiss(process, sp_host_listener(job->host));
     if (process && (own || now->stranded) && !process->gone)
@@ -399,7 +412,8 @@ static bool advance_probing(struct job *job) {
     job->held += event.duration;
     sp_emit(runner, &event);
     again = again || sp_job_close_round(job, false);
-    sp_dispatcher_finish(runner->dispatcher, index, event.slot, again);
+    if (!runner->options->script)
+        sp_dispatcher_finish(runner->dispatcher, index, event.slot, again);
     return true;
 }
 

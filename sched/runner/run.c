@@ -2,47 +2,15 @@
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/reap/sweep.h"
+#include "sched/runner/conduct.h"
 #include "sched/runner/host.h"
 #include "sched/runner/job.h"
-#include "sched/runner/loop.h"
+#include "sched/runner/turn.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#define PROGRESS_INTERVAL (100 * MILLISECOND)
-
-static bool advance_all(struct runner *runner) {
-    bool changed = false;
-    for (uint32_t i = 0; i < runner->host_count; i++)
-        changed |= sp_host_advance(&runner->hosts[i]);
-    for (uint32_t i = 0; i < runner->plan->resource_count; i++)
-        changed |= sp_supply_advance(&runner->supplies[i]);
-    for (struct job *job = runner->active, *next; job; job = next) {
-        next = job->next;
-        changed |= sp_job_advance(job);
-    }
-    return changed;
-}
-
-static void report_progress(struct runner *runner) {
-    if (runner->now < runner->progress_at + PROGRESS_INTERVAL)
-        return;
-    runner->progress_at = runner->now;
-    struct event event = sp_event(EVENT_PROGRESS);
-    event.totals = runner->totals;
-    for (const struct job *job = runner->active; job; job = job->next)
-        sp_ledger_count(&job->ledger, &event.totals);
-    sp_emit(runner, &event);
-}
-
-static void turn(struct runner *runner, uint64_t deadline) {
-    report_progress(runner);
-    sp_loop_turn(runner, deadline);
-    while (advance_all(runner))
-        continue;
-}
 
 static uint32_t count_hosts(const struct runner *runner, bool (*counts)(const struct host *)) {
     uint32_t count = 0;
@@ -58,14 +26,14 @@ static void begin_projects(struct runner *runner) {
     for (uint32_t i = 0; i < runner->host_count; i++) {
         struct host *host = &runner->hosts[i];
         while (count_hosts(runner, sp_host_is_beginning) >= plan->jobs)
-            turn(runner, 0);
+            sp_run_turn(runner, 0);
         if (host->needed && !runner->stopping)
             sp_host_begin(host);
         else if (host->pool)
             sp_process_kill(host->pool);
     }
     while (count_hosts(runner, sp_host_is_beginning))
-        turn(runner, 0);
+        sp_run_turn(runner, 0);
 }
 
 static void report_specs_with_nothing_to_run(struct runner *runner) {
@@ -92,21 +60,21 @@ static bool hand_out_grants(struct runner *runner) {
 
 static void run_specs(struct runner *runner) {
     for (;;) {
-        while (hand_out_grants(runner) | advance_all(runner))
+        while (hand_out_grants(runner) | sp_run_advance(runner))
             continue;
         if (sp_dispatcher_done(runner->dispatcher))
             return;
-        turn(runner, sp_dispatcher_deadline(runner->dispatcher));
+        sp_run_turn(runner, sp_dispatcher_deadline(runner->dispatcher));
     }
 }
 
 static void stop_resources(struct runner *runner) {
     for (uint32_t i = 0; i < runner->plan->resource_count; i++)
         sp_supply_end(&runner->supplies[i]);
-    advance_all(runner);
+    sp_run_advance(runner);
     for (uint32_t i = 0; i < runner->plan->resource_count; i++)
         while (runner->supplies[i].phase != SUPPLY_DONE)
-            turn(runner, 0);
+            sp_run_turn(runner, 0);
 }
 
 static bool is_ending(const struct host *host) {
@@ -116,12 +84,12 @@ static bool is_ending(const struct host *host) {
 static void end_projects(struct runner *runner) {
     for (uint32_t i = 0; i < runner->host_count; i++) {
         while (count_hosts(runner, is_ending) >= runner->plan->jobs)
-            turn(runner, 0);
+            sp_run_turn(runner, 0);
         sp_host_end(&runner->hosts[i]);
         sp_host_advance(&runner->hosts[i]);
     }
     while (count_hosts(runner, is_ending))
-        turn(runner, 0);
+        sp_run_turn(runner, 0);
 }
 
 static bool missed_bytes(const struct host *host) {
@@ -132,7 +100,13 @@ static void *carry_out(void *argument) {
     struct runner *runner = argument;
     report_specs_with_nothing_to_run(runner);
     begin_projects(runner);
-    run_specs(runner);
+    const struct script *script = runner->options->script;
+    if (script) {
+        script->play(script->context, runner);
+        sp_conduct_end_process(runner);
+    } else {
+        run_specs(runner);
+    }
     stop_resources(runner);
     end_projects(runner);
     if (runner->embedded_socket >= 0)

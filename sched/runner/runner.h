@@ -11,9 +11,10 @@ struct run_options {
     uint32_t retries;    /* for tests without sp_retries */
     bool fail_fast;
     bool keep_failed;
-    bool no_fork;     /* needs a `struct own_executable` */
-    bool trap;        /* raise SIGTRAP at the first failed assertion */
-    bool count_bytes; /* fill in each step's `allocated` */
+    bool no_fork;                /* needs a `struct own_executable` */
+    bool trap;                   /* raise SIGTRAP at the first failed assertion */
+    bool count_bytes;            /* fill in each step's `allocated` */
+    const struct script *script; /* see conduct.h; not with `no_fork` */
 };
 
 /* The executable that this process is, when it is its own runner. */

@@ -4,6 +4,7 @@
 #include "sched/base/memory.h"
 #include "sched/model/limits.h"
 #include "sched/runner/backtrace.h"
+#include "sched/runner/conduct.h"
 
 #include <linux/futex.h>
 #include <stdlib.h>
@@ -172,6 +173,7 @@ static void take_done(struct seat *seat) {
 
 /* False if the record has no place here. */
 static bool take(struct seat *seat, const struct lane_record *record) {
+    const struct script *script = seat->process->runner->options->script;
     if (record->kind == RECORD_STEP && seat->busy) {
         take_step(seat, &record->step);
     } else if (record->kind == RECORD_OUTPUT) {
@@ -192,6 +194,8 @@ static bool take(struct seat *seat, const struct lane_record *record) {
     } else if (record->kind == RECORD_PUBLISH) {
         free(seat->published);
         seat->published = sp_format("%.*s", (int)record->size, record->text);
+    } else if (record->kind == RECORD_OBSERVATION && script) {
+        script->observe(script->context, record->text, record->size);
     } else if (record->kind == RECORD_DONE && seat->busy) {
         take_done(seat);
     } else {

@@ -2,6 +2,7 @@
 #ifndef SCHED_RUNNER_STATE_H
 #define SCHED_RUNNER_STATE_H
 
+#include "sched/model/command.h"
 #include "sched/runner/runner.h"
 
 struct runner {
@@ -33,6 +34,10 @@ struct runner {
     bool dispatcher_stopped;
     bool environment_failed;
     bool left_remains; /* a process died that may have held a resource */
+
+    /* Under a script. */
+    struct process *stage; /* where its last spec ran, or NULL */
+    enum manner manner;
 };
 
 /* An event with no executable, spec or slot. */

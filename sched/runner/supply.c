@@ -195,9 +195,12 @@ bool sp_supply_is_probed(const struct supply *supply) {
 }
 
 static void finish_call(struct supply *supply, struct call *call, const char *published) {
-    struct namespace *namespace = call->namespace;
+    bool is_errand = call->kind == supply->errand.kind;
+    struct namespace *namespace = is_errand ? NULL : call->namespace;
     if (!published) {
         retire(supply);
+    } else if (is_errand) {
+        supply->errand = (struct errand){.able = *published};
     } else if (call->kind == STEP_START) {
         supply->endpoint = sp_copy(published);
         sp_dispatcher_ready(supply->runner->dispatcher, supply->index);
@@ -297,6 +300,9 @@ static bool start_call(struct supply *supply, uint32_t lane) {
     } else if (!sp_supply_is_probed(supply) && !count_calls(supply, STEP_PROBE)) {
         supply->probes_sent = supply->probes_asked;
         send_call(supply, lane, STEP_PROBE, NULL, NONE);
+    } else if (supply->errand.kind && !supply->retired &&
+               !count_calls(supply, supply->errand.kind)) {
+        send_call(supply, lane, supply->errand.kind, supply->errand.namespace, NONE);
     } else if (wants_namespace(supply, !supply->closing && has_spare_lane)) {
         open_namespace(supply, lane);
     } else if (supply->closing && has_spare_lane && !supply->dead) {
@@ -317,6 +323,7 @@ static void start_calls(struct supply *supply) {
 }
 
 void sp_supply_end(struct supply *supply) {
+    sp_lease_return(&supply->bystander, false);
     while (supply->ready)
         push(&supply->closing, pop(&supply->ready));
     supply->phase = supply->phase == SUPPLY_RUNNING ? SUPPLY_DRAINING : SUPPLY_DONE;

@@ -44,6 +44,13 @@ struct call {
     uint32_t spec;
 };
 
+/* A call that a script has asked for. */
+struct errand {
+    enum step_kind kind;         /* STEP_NONE once it has come back */
+    struct namespace *namespace; /* borrowed, or NULL */
+    bool able;                   /* the resource has that call */
+};
+
 enum supply_phase {
     SUPPLY_IDLE,
     SUPPLY_RUNNING,
@@ -68,6 +75,8 @@ struct supply {
     uint32_t alive;  /* namespaces, in any state */
     uint64_t demand; /* namespaces that the plan may yet ask for */
     uint64_t probes_asked, probes_sent, probes_answered;
+    struct errand errand;
+    struct lease bystander; /* a script's */
 };
 
 /* Makes `runner->supplies`. */

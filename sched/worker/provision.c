@@ -2,6 +2,7 @@
 
 #include "sched/base/memory.h"
 #include "sched/model/limits.h"
+#include "sched/worker/audit.h"
 #include "sched/worker/step.h"
 #include "sched/worker/verdict.h"
 
@@ -166,6 +167,38 @@ static bool stop(struct lane *lane, struct provision *provision, char **publishe
     return passed && stopped;
 }
 
+static void call_decoys(void *self, const void *unused) {
+    (void)unused;
+    const struct holding *holding = self;
+    holding->code->decoys(holding->endpoint);
+}
+
+/* This and the next publish something only if the resource has the call. */
+static bool plant_decoys(struct lane *lane, struct provision *provision, char **published) {
+    if (!provision->holding.code->decoys)
+        return true;
+    *published = sp_copy("planted");
+    return run(lane, provision, STEP_DECOYS, call_decoys, &provision->holding, NULL);
+}
+
+static bool take_snapshot(struct lane *lane, struct provision *provision, const char *name,
+                          char **published) {
+    struct call call = {{.holding = &provision->holding, .entry = sp_audit_entry, .sink = lane},
+                        provision->holding.code->provider->snapshot,
+                        false};
+    if (!call.callback)
+        return true;
+    pthread_mutex_lock(&provision->list_lock);
+    for (const struct open_namespace *entry = provision->namespaces; entry; entry = entry->next)
+        if (name && strcmp(entry->name, name) == 0)
+            call.op.namespace_endpoint = entry->endpoint;
+    pthread_mutex_unlock(&provision->list_lock);
+    bool passed = run(lane, provision, STEP_SNAPSHOT, call_provider, &call, NULL);
+    free(call.op.published);
+    *published = sp_copy("taken");
+    return passed;
+}
+
 static bool dispatch(struct lane *lane, struct provision *provision, enum step_kind call,
                      const char *name, char **published) {
     const sp_provider *provider = provision->holding.code->provider;
@@ -184,6 +217,10 @@ static bool dispatch(struct lane *lane, struct provision *provision, enum step_k
         return close_namespace(lane, provision, call, unlist(provision, name), published);
     case STEP_PROBE:
         return run_plain(lane, provision, call, provider->probe);
+    case STEP_DECOYS:
+        return plant_decoys(lane, provision, published);
+    case STEP_SNAPSHOT:
+        return take_snapshot(lane, provision, name, published);
     default:
         return stop(lane, provision, published);
     }

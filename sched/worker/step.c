@@ -2,7 +2,9 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
+#include "sched/worker/audit.h"
 #include "sched/worker/children.h"
+#include "sched/worker/class_run.h"
 #include "sched/worker/output.h"
 #include "sched/worker/tools.h"
 #include "sched/worker/verdict.h"
@@ -87,6 +89,10 @@ static uint64_t open_step(struct lane *lane, struct mark mark, struct scope *sco
 
 enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp_body_ body,
                     void *self, const void *data) {
+    enum manner manner = lane->class_run ? lane->class_run->manner : MANNER_PLAIN;
+    if (manner == MANNER_NO_TEARDOWN && sp_step_is_teardown(mark.kind) &&
+        !sp_step_is_providers(mark.kind))
+        return ENDING_PASSED;
     const volatile uint64_t *counter = lane->worker->setup.count_bytes ? sp_bytes_counter() : NULL;
     uint64_t start = open_step(lane, mark, scope);
     uint64_t allocated = counter ? *counter : 0;
@@ -100,6 +106,8 @@ enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp
     }
     if (end - start > QUICKEST_FORK_NS && lane->class_run)
         sp_children_report(lane);
+    if (manner == MANNER_WATCHED)
+        sp_audit_step(lane);
     return close_step(lane, end, allocated, cancelled);
 }
 

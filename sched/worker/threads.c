@@ -1,6 +1,7 @@
 #include "sched/worker/threads.h"
 
 #include "sched/base/memory.h"
+#include "sched/worker/audit.h"
 #include "sched/worker/fault.h"
 
 #include <dlfcn.h>
@@ -31,6 +32,7 @@ static void *start_attached(void *argument) {
     free(argument);
     sp_thread = launch.thread;
     sp_faults_watch_thread();
+    sp_audit_thread();
     return launch.routine(launch.argument);
 }
 

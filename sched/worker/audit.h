@@ -1,0 +1,19 @@
+/* What a worker notes for `spec-par audit`. It writes each thing as a RECORD_OBSERVATION. */
+#ifndef SCHED_WORKER_AUDIT_H
+#define SCHED_WORKER_AUDIT_H
+
+#include "sched/worker/lane.h"
+
+/* For a class run in MANNER_WATCHED, which is alone in its process, on the main thread: before its
+ * prepare, at the end of each of its steps (also in a fork), and after its finalize. */
+void sp_audit_begin(struct lane *lane);
+void sp_audit_step(struct lane *lane);
+void sp_audit_end(struct lane *lane);
+
+/* On each new thread of user code, in any run. */
+void sp_audit_thread(void);
+
+/* An op's `entry`, for a snapshot; its `sink` is the lane. */
+void sp_audit_entry(void *lane, const char *group, const char *key, uint64_t digest);
+
+#endif
