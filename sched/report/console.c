@@ -28,7 +28,7 @@ struct console {
     struct buffer skip_reason; /* the first of the spec whose results are coming */
     uint64_t flushed_at;
     size_t name_width;
-    bool ended;
+    bool has_other_reasons, ended;
 };
 
 static void add_outcome(struct sheet *sheet, sp_outcome outcome) {
@@ -88,13 +88,16 @@ static void add_test(struct console *console, const struct event *event) {
         sp_sheet_lines(sheet, "    | ", result->output);
 }
 
+static void note_skip(struct console *console, struct text reason) {
+    if (!console->skip_reason.size && reason.size <= LONGEST_REASON)
+        sp_buffer_add(&console->skip_reason, reason.data, reason.size);
+    console->has_other_reasons |= !sp_text_equal(reason, sp_text_in(&console->skip_reason));
+}
+
 static void take_result(struct console *console, const struct event *event) {
     const struct result *result = event->result;
-    if (result->outcome == SP_SKIPPED && !console->skip_reason.size) {
-        struct text reason = sp_text_first_line(result->message);
-        if (reason.size <= LONGEST_REASON)
-            sp_buffer_add(&console->skip_reason, reason.data, reason.size);
-    }
+    if (result->outcome == SP_SKIPPED)
+        note_skip(console, sp_text_first_line(result->message));
     if (console->options.verbose || result->outcome == SP_FAILED)
         add_test(console, event);
 }
@@ -119,7 +122,7 @@ static void add_counts(struct console *console, const struct totals *totals) {
     if (console->skip_reason.size) {
         sp_buffer_puts(text, " (");
         sp_sheet_name(&console->sheet, console->skip_reason.data);
-        sp_buffer_puts(text, totals->skipped > 1 ? ", ...)" : ")");
+        sp_buffer_puts(text, console->has_other_reasons ? ", ...)" : ")");
     }
 }
 
@@ -147,6 +150,16 @@ static void end_spec(struct console *console, const struct event *event) {
     if (console->options.verbose || (!console->options.quiet && !never_ran))
         add_spec(console, event);
     sp_buffer_truncate(&console->skip_reason, 0);
+    console->has_other_reasons = false;
+}
+
+static void add_project_output(struct console *console, const struct event *event) {
+    if (!console->options.verbose)
+        return;
+    sp_buffer_puts(&console->sheet.text, "Outside its specs, ");
+    sp_sheet_name(&console->sheet, event->plan->executables[event->executable].path);
+    sp_buffer_puts(&console->sheet.text, " printed:\n");
+    sp_sheet_lines(&console->sheet, "  | ", event->text);
 }
 
 static bool flush(struct console *console, const struct event *event, struct buffer *error) {
@@ -190,6 +203,8 @@ static bool report(struct reporter *self, const struct event *event, struct buff
         end_spec(console, event);
     } else if (event->kind == EVENT_RUN_STARTED) {
         start_run(console, event->plan);
+    } else if (event->kind == EVENT_NOTE && event->printed) {
+        add_project_output(console, event);
     } else if (event->kind == EVENT_NOTE) {
         sp_sheet_word(&console->sheet, STYLE_NOTE, "note: ");
         sp_sheet_continue(&console->sheet, "  ", event->text);

@@ -2,6 +2,7 @@
 #include "sched/report/console.h"
 #include "sched/report/sheet.h"
 #include "sched/report/shell.h"
+#include "sched/report/summary_rounds.h"
 #include "sched/report/text.h"
 
 #include <inttypes.h>
@@ -24,7 +25,9 @@ struct summary {
     struct console_options options;
     struct sheet sheet;
     struct omission omissions[MAX_REASONS + 1]; /* the last takes all further reasons */
+    struct rounds rounds;
     uint32_t error_count;
+    bool told_of_failure; /* of the spec whose results are coming */
 };
 
 static void add_output(struct sheet *sheet, const char *title, struct text output) {
@@ -38,6 +41,12 @@ static void add_output(struct sheet *sheet, const char *title, struct text outpu
 static void add_attempts(struct sheet *sheet, const struct result *result) {
     for (uint32_t i = 0; i < result->attempt_count; i++) {
         const struct attempt *attempt = &result->attempts[i];
+        if (attempt->retried && result->outcome == SP_FAILED &&
+            sp_text_equal(attempt->message, result->message) &&
+            sp_text_equal(attempt->output, result->output)) {
+            sp_buffer_printf(&sheet->text, "  attempt %u failed in the same way\n", i + 1);
+            continue;
+        }
         sp_buffer_printf(&sheet->text, "  attempt %u %s\n", i + 1,
                          attempt->retried ? "failed:" : "was voided by another test's crash:");
         sp_sheet_lines(sheet, "    ", attempt->message);
@@ -85,8 +94,7 @@ static void count_omission(struct summary *summary, struct text message) {
     struct text reason = sp_text_first_line(message);
     struct omission *omission = summary->omissions;
     while (omission < summary->omissions + MAX_REASONS && omission->count &&
-           (omission->reason.size != reason.size ||
-            memcmp(sp_buffer_text(&omission->reason), reason.data, reason.size) != 0))
+           !sp_text_equal(reason, sp_text_in(&omission->reason)))
         omission++;
     if (!omission->count++ && omission < summary->omissions + MAX_REASONS)
         sp_buffer_add(&omission->reason, reason.data, reason.size);
@@ -96,12 +104,18 @@ static void take_result(struct summary *summary, const struct event *event) {
     const struct result *result = event->result;
     if (result->outcome == SP_NOT_RUN)
         count_omission(summary, result->message);
+    if (sp_rounds_count(&summary->rounds, event))
+        return;
+    summary->told_of_failure |= result->outcome == SP_FAILED && event->spec != NONE;
     if (result->outcome == SP_FAILED || result->outcome == SP_FLAKY || result->attempt_count)
         add_failure(summary, event);
 }
 
-static void add_hook_output(struct sheet *sheet, const struct event *event) {
-    if (!event->totals.failed || !event->text.size)
+static void add_hook_output(struct summary *summary, const struct event *event) {
+    struct sheet *sheet = &summary->sheet;
+    bool is_wanted = summary->told_of_failure && event->text.size;
+    summary->told_of_failure = false;
+    if (!is_wanted)
         return;
     sp_buffer_puts(&sheet->text, "\nThe hooks of ");
     sp_sheet_name(sheet, event->plan->specs[event->spec].name);
@@ -115,8 +129,7 @@ static void add_omissions(struct summary *summary) {
         sp_buffer_printf(&summary->sheet.text, "%" PRIu64 "%s test%s%s", omission->count,
                          i == MAX_REASONS ? " more" : "", sp_plural(omission->count),
                          omission->reason.size ? ": " : "");
-        sp_sheet_continue(&summary->sheet, "",
-                          (struct text){sp_buffer_text(&omission->reason), omission->reason.size});
+        sp_sheet_continue(&summary->sheet, "", sp_text_in(&omission->reason));
     }
 }
 
@@ -124,6 +137,7 @@ static void add_ending(struct summary *summary, const struct event *event) {
     struct sheet *sheet = &summary->sheet;
     if (sheet->text.size || !summary->options.quiet)
         sp_buffer_puts(&sheet->text, "\n");
+    sp_rounds_write(&summary->rounds, event->plan, sheet);
     add_omissions(summary);
     if (summary->error_count)
         sp_buffer_printf(&sheet->text, "The environment failed: see the error%s above\n",
@@ -148,7 +162,7 @@ static bool report(struct reporter *self, const struct event *event, struct buff
     if (event->kind == EVENT_RESULT)
         take_result(summary, event);
     else if (event->kind == EVENT_SPEC_DONE)
-        add_hook_output(&summary->sheet, event);
+        add_hook_output(summary, event);
     else if (event->kind == EVENT_ERROR)
         summary->error_count++;
     else if (event->kind == EVENT_RUN_ENDED)
@@ -161,6 +175,7 @@ static void destroy(struct reporter *self) {
     struct summary *summary = (struct summary *)self;
     for (size_t i = 0; i < COUNT_OF(summary->omissions); i++)
         sp_buffer_free(&summary->omissions[i].reason);
+    sp_rounds_free(&summary->rounds);
     sp_buffer_free(&summary->sheet.text);
     free(summary);
 }

@@ -86,8 +86,8 @@ static void add_event(struct tap *tap, const struct event *event) {
         add_result(tap, event);
     } else if (event->kind == EVENT_SPEC_DONE && (event->totals.failed || tap->verbose)) {
         sp_sheet_lines(sheet, "# | ", event->text);
-    } else if (event->kind == EVENT_NOTE) {
-        sp_sheet_lines(sheet, "# ", event->text);
+    } else if (event->kind == EVENT_NOTE && (!event->printed || tap->verbose)) {
+        sp_sheet_lines(sheet, event->printed ? "# | " : "# ", event->text);
     } else if (event->kind == EVENT_ERROR) {
         start_point(tap, false);
         sp_buffer_puts(&sheet->text, "(environment)\n");

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* `verbose` adds the output of tests that passed. */
+/* `verbose` adds the output of tests that passed, and of project hooks. */
 struct reporter *sp_tap_reporter(FILE *stream, bool verbose);
 
 #endif

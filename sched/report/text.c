@@ -111,6 +111,10 @@ struct text sp_text_first_line(struct text text) {
     return (struct text){text.data, end ? (size_t)(end - text.data) : text.size};
 }
 
+bool sp_text_equal(struct text a, struct text b) {
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
+}
+
 /* Three significant digits, in the largest of `units` that leaves a whole part. */
 static struct figure scaled(uint64_t value, uint64_t step, const char *const *units, size_t count) {
     uint64_t unit = 1;

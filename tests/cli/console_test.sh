@@ -49,6 +49,43 @@ test_quiet_and_verbose() {
     expect_line '  skip    good/skips: no network'
 }
 
+test_what_project_hooks_print_takes_verbose() {
+    run "$mixed" --filter bad
+    expect_no_text 'said by the project'
+    run "$mixed" --filter bad --tap
+    expect_no_text 'said by the project'
+    run "$mixed" --filter bad -v
+    expect_line '  | said by the project'
+    run "$mixed" --filter bad --tap -v
+    expect_line '# | said by the project'
+}
+
+test_a_failure_that_repeats_is_told_once_and_counted() {
+    run "$mixed" --filter bad --filter good --repeat 20
+    expect_status 1
+    expect_count 1 'it broke'
+    expect_count 1 'said by a hook'
+    expect_count 1 '^Failed in '
+    expect_line 'Failed in 20 of 20 rounds: bad/fails'
+    expect_last_line '40 passed, 20 failed, 20 skipped'
+    run "$mixed" --filter bad --retries 2
+    expect_count 1 'it broke'
+    expect_count 2 '^  attempt [12] failed in the same way$'
+}
+
+test_a_failure_that_changes_is_told_again() {
+    run "$(fixture rounds)" --repeat 6
+    expect_equal "$(grep -oE 'round [0-9]\)$|first|second' <(sed -n '/^FAILED/,$p' "$OUT") | xargs)" \
+        'round 2) first round 5) second'
+    expect_line 'Failed in 3 of 6 rounds: dice/roll'
+}
+
+test_skips_show_their_reason_and_whether_there_are_others() {
+    run "$(fixture rounds)"
+    expect_match '^skip +alike +2 skipped \(not today\)$'
+    expect_match '^skip +unlike +2 skipped \(not today, \.\.\.\)$'
+}
+
 test_teardowns_flakes_and_tests_not_run() {
     run "$mixed"
     expect_status 4

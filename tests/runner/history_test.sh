@@ -40,7 +40,7 @@ test_a_partial_run_forgets_no_failure() {
 }
 
 test_failed_includes_tests_that_were_not_run() {
-    FAIL=,e/t4, suite -j1 --fail-fast --filter e --filter odd
+    FAIL=,e/t4, suite -j1 --in-order --fail-fast --filter e --filter odd
     suite --failed
     expect_line "ran e/t4" journal
     expect_line "ran odd/name" journal
