@@ -208,7 +208,7 @@ static bool parse_thing(char *const *fields, size_t count, const char *name, str
         thing->provider = fields[1];
         return true;
     }
-    thing->kind = THING_KEEP;
+    *thing = (struct thing){.kind = THING_KEEP};
     return count == 1 && !strcmp(fields[0], "keep");
 }
 

@@ -23,7 +23,7 @@ test_a_role_with_few_connections() {
     start_existing_server
     admin "ALTER ROLE app CONNECTION LIMIT 4"
     admin "CREATE DATABASE \"Our \"\"base\"\"\" OWNER app"
-    admin "CREATE TABLE inherited AS SELECT 42" 'Our "base"'
+    admin "CREATE TABLE inherited AS SELECT 42; GRANT SELECT ON inherited TO app" 'Our "base"'
     SPECPAR_MY_DB_URL=$URL TEMPLATE='Our "base"' SPEC_SQL='TABLE inherited' \
         run "$SPEC_PAR" -j1 --repeat 5 --filter namespace_runs "$(fixture steered)"
     expect_status 0

@@ -22,6 +22,14 @@ test_works_for_an_ordinary_user() {
     expect_empty "$TMPDIR"
 }
 
+test_copies_keep_an_applications_own_setting() {
+    SETUP_SQL="DO \$\$ BEGIN EXECUTE format('ALTER DATABASE %I SET app.tenant = acme',
+        current_database()); END \$\$" SPEC_SQL='SHOW app.tenant' \
+        run "$SPEC_PAR" -v --filter '*_runs' "$(fixture steered)"
+    expect_status 0
+    expect_count 2 'result: acme$'
+}
+
 test_200_namespaces_on_few_connections() {
     run "$SPEC_PAR" -j32 "$(fixture crowd)"
     expect_status 0
@@ -68,9 +76,10 @@ test_all_stops_when_the_runner_is_killed() {
     local pids directory
     hold -v
     directory=$(held_directory)
-    mapfile -t pids < <(family "$HOLDER")
+    mapfile -t pids < <(freeze "$HOLDER")
     kill -KILL "$HOLDER"
-    wait_until gone "${pids[@]}"
+    kill -CONT "${pids[@]:1}"
+    wait_until is_gone "${pids[@]}"
     expect_not test -e "$directory"
 }
 

@@ -2,6 +2,8 @@
 # What the PostgreSQL tests share. Every server here is started by the test that uses it.
 # shellcheck source=tests/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+# shellcheck source=tests/reap/processes.sh
+source "$SOURCE_DIR/tests/reap/processes.sh"
 
 [[ -x $BUILD_DIR/spec-par-reap-postgres ]] || skip "built without libpq"
 PG_BIN=$(pg_config --bindir)
@@ -84,26 +86,12 @@ release() {
     cp held.out "$OUT"
 }
 
-# family PID: that process and all below it.
-family() {
-    local child
-    echo "$1"
-    for child in $(pgrep -P "$1"); do family "$child"; done
-}
-
-gone() {
-    local pid
-    for pid; do [[ $(ps -o stat= -p "$pid") != [^Z]* ]] || return 1; done
-}
-
-# Kills every process of the held run, stopped first so that none can tidy up after another.
 kill_whole_run() {
     local pids
-    mapfile -t pids < <(family "$HOLDER")
-    kill -STOP "${pids[@]}" 2>/dev/null || true
+    mapfile -t pids < <(freeze "$HOLDER")
     kill -KILL "${pids[@]}" 2>/dev/null || true
     wait "$HOLDER" 2>/dev/null || true
-    wait_until gone "${pids[@]}"
+    wait_until is_gone "${pids[@]}"
 }
 
 # The directory of the held run's private server.

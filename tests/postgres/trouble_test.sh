@@ -50,7 +50,7 @@ expect_retired_by() {
     directory=$(held_directory)
     server=$(head -n 1 "$directory/data/postmaster.pid")
     kill "-$1" "$server"
-    wait_until gone "$server"
+    wait_until is_gone "$server"
     release
     expect_status 4
     expect_match '^1 passed, [01] failed, 0 skipped, [23] not run$'

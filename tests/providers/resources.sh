@@ -2,6 +2,8 @@
 # shellcheck disable=SC2031 # each test, and all that it calls, runs in one subshell
 # What the tests of providers and of reaping share.
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+# shellcheck source=tests/reap/processes.sh
+source "$SOURCE_DIR/tests/reap/processes.sh"
 
 # shellcheck disable=SC2034 # for the test scripts
 ON_PORT="redis-server --bind 127.0.0.1 --port {port} --dir {dir} --save ''"
@@ -20,7 +22,7 @@ prepare() {
 # that it can reach.
 drop_root() {
     ((EUID == 0)) || return 0
-    cp "$suite" "$SPEC_PAR" .
+    cp "$suite" "$BUILD_DIR/spec-par" .
     suite=$SCRATCH/${suite##*/} SPEC_PAR=$SCRATCH/spec-par
     export SPECPAR_RECORDS_DIR=$SCRATCH/records
     chown -R nobody "$SCRATCH"
@@ -49,11 +51,6 @@ ask_server() {
 
 server_id() {
     ask_server "$(<served)" info server | sed -n 's/^process_id:\([0-9]*\).*/\1/p'
-}
-
-# A zombie counts: a container may never collect it.
-is_gone() {
-    [[ $(ps -o state= -p "$1" || true) != [!Z]* ]]
 }
 
 holds_nothing() {

@@ -2,14 +2,6 @@
 # What becomes of directories, servers and remotes when a run is killed.
 source "$(dirname "$0")/../providers/resources.sh"
 
-# Freezes the process and all below it, so that none sees another die, and prints their ids.
-freeze() {
-    local child
-    kill -STOP "$1"
-    echo "$1"
-    for child in $(pgrep -P "$1"); do freeze "$child"; done
-}
-
 # Kills every process of the held run, but for $1 if it is given.
 kill_run() {
     local id ids
