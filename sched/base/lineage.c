@@ -78,6 +78,18 @@ void sp_each_process(void (*visit)(pid_t pid, void *context), void *context) {
     closedir(proc);
 }
 
+void sp_each_child(pid_t thread, void (*visit)(pid_t pid, void *context), void *context) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/children", (int)thread);
+    struct buffer children = {0};
+    if (!sp_read_file(path, &children))
+        sp_each_process(visit, context);
+    char *next = children.data;
+    for (long pid; next && (pid = strtol(next, &next, 10)) > 0;)
+        visit((pid_t)pid, context);
+    sp_buffer_free(&children);
+}
+
 static void *do_nothing(void *argument) {
     return argument;
 }

@@ -30,6 +30,9 @@ bool sp_is_zombie(pid_t pid);
 
 /* Calls `visit` for every process of the machine. */
 void sp_each_process(void (*visit)(pid_t pid, void *context), void *context);
+/* The same for the children of one of this process's threads; orphans fall to the first. A kernel
+ * that does not list them gives every process, so `visit` must still check. */
+void sp_each_child(pid_t thread, void (*visit)(pid_t pid, void *context), void *context);
 
 /* Whether the caller is this process's only thread, apart from a sanitizer's own. */
 bool sp_single_threaded(void);

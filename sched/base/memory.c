@@ -1,10 +1,19 @@
 #include "sched/base/memory.h"
 
+#include <errno.h>
+#include <linux/mman.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+    PAGE = 4096,
+    LARGE = 8 * PAGE
+};
 
 static void *checked(void *memory) {
     if (!memory) {
@@ -15,7 +24,15 @@ static void *checked(void *memory) {
 }
 
 void *sp_alloc(size_t count, size_t size) {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    char *memory = checked(calloc(count ? count : 1, size ? size : 1));
+    /* A large array is about to be filled, and one call costs less than a fault for each page. */
+    if (count * size >= LARGE) {
+        size_t lead = -(uintptr_t)memory % PAGE;
+        int saved = errno;
+        madvise(memory + lead, (count * size - lead) / PAGE * PAGE, MADV_POPULATE_WRITE);
+        errno = saved;
+    }
+    return memory;
 }
 
 void *sp_resize(void *memory, size_t count, size_t size) {

@@ -10,17 +10,20 @@ enum {
     SMALLEST_ENTRY = 4 /* bytes; it bounds what a false count can make us allocate */
 };
 
-/* A node's numbers, in one piece since there may be millions. */
 struct packed_node {
-    uint32_t line, parent, end, timeout_ms, first_tag;
+    uint32_t parent, end, timeout_ms, first_tag;
     uint16_t tag_count;
     int16_t retries;
-    uint8_t kind, death, death_value, has;
+    uint8_t kind, death, death_value, unused;
 };
 
+/* There may be millions of nodes, so each says only how it differs from the one before. */
 enum {
-    HAS_FILE = 1, /* else it is the previous node's */
-    HAS_REASON = 2
+    HAS_NUMBERS = 1, /* else it is the previous test's sibling, with the same options */
+    HAS_FILE = 2,
+    HAS_REASON = 4,
+    HAS_BITS = 3,
+    USUAL_NODE_SIZE = 32
 };
 
 static void put_place(struct buffer *bytes, struct place place) {
@@ -43,45 +46,51 @@ static void *get_array(struct reader *reader, uint32_t *count, size_t size) {
     return *count ? sp_alloc(*count, size) : NULL;
 }
 
-static void put_node(struct buffer *bytes, const struct node *node, bool new_file) {
-    struct packed_node packed = {
-        node->line,
-        node->parent,
-        node->end,
-        node->timeout_ms,
-        node->first_tag,
-        node->tag_count,
-        node->retries,
-        node->kind,
-        node->death,
-        node->death_value,
-        (uint8_t)((new_file ? HAS_FILE : 0) | (node->disabled ? HAS_REASON : 0))};
-    sp_buffer_add(bytes, &packed, sizeof packed);
+static struct packed_node pack(const struct node *node) {
+    return (struct packed_node){
+        node->parent,  node->end,  node->timeout_ms, node->first_tag,   node->tag_count,
+        node->retries, node->kind, node->death,      node->death_value, 0};
+}
+
+static void put_node(struct buffer *bytes, const struct node *node, const struct node *previous) {
+    struct packed_node packed = pack(node), expected = pack(previous);
+    expected.end++;
+    uint32_t has = (memcmp(&packed, &expected, sizeof packed) ? HAS_NUMBERS : 0) |
+                   (node->file != previous->file ? HAS_FILE : 0) |
+                   (node->disabled ? HAS_REASON : 0);
+    sp_put_u32(bytes, node->line << HAS_BITS | has);
     sp_put_string(bytes, node->name);
-    if (new_file)
+    if (has & HAS_NUMBERS)
+        sp_buffer_add(bytes, &packed, sizeof packed);
+    if (has & HAS_FILE)
         sp_put_string(bytes, node->file);
-    if (node->disabled)
+    if (has & HAS_REASON)
         sp_put_string(bytes, node->disabled);
 }
 
-static void get_node(struct reader *reader, struct node *node, const char *previous_file) {
-    struct packed_node packed = {0};
-    const char *bytes = sp_get_bytes(reader, sizeof packed);
-    if (bytes)
-        memcpy(&packed, bytes, sizeof packed);
-    *node = (struct node){.line = packed.line,
-                          .parent = packed.parent,
-                          .end = packed.end,
-                          .timeout_ms = packed.timeout_ms,
-                          .first_tag = packed.first_tag,
-                          .tag_count = packed.tag_count,
-                          .retries = packed.retries,
-                          .kind = packed.kind,
-                          .death = packed.death,
-                          .death_value = packed.death_value};
+static void get_node(struct reader *reader, struct node *node, const struct node *previous) {
+    uint32_t head = sp_get_u32(reader);
+    *node = *previous;
+    node->end++;
+    node->line = head >> HAS_BITS;
     node->name = sp_get_name(reader);
-    node->file = packed.has & HAS_FILE ? sp_get_string(reader) : previous_file;
-    node->disabled = packed.has & HAS_REASON ? sp_get_name(reader) : NULL;
+    struct packed_node packed;
+    const char *bytes = head & HAS_NUMBERS ? sp_get_bytes(reader, sizeof packed) : NULL;
+    if (bytes) {
+        memcpy(&packed, bytes, sizeof packed);
+        node->parent = packed.parent;
+        node->end = packed.end;
+        node->timeout_ms = packed.timeout_ms;
+        node->first_tag = packed.first_tag;
+        node->tag_count = packed.tag_count;
+        node->retries = packed.retries;
+        node->kind = packed.kind;
+        node->death = packed.death;
+        node->death_value = packed.death_value;
+    }
+    if (head & HAS_FILE)
+        node->file = sp_get_string(reader);
+    node->disabled = head & HAS_REASON ? sp_get_name(reader) : NULL;
 }
 
 static void put_registrations(struct buffer *bytes, const struct registration *all,
@@ -186,13 +195,13 @@ static void get_resource(struct reader *reader, struct resource *resource) {
 }
 
 void sp_catalogue_encode(const struct catalogue *catalogue, struct buffer *bytes) {
+    sp_buffer_reserve(bytes, (size_t)catalogue->node_count * USUAL_NODE_SIZE);
     sp_put_u32(bytes, catalogue->mode);
     sp_put_u32(bytes, catalogue->timeout_ms);
     sp_put_u32(bytes, catalogue->reads_results);
     sp_put_u32(bytes, catalogue->node_count);
     for (uint32_t i = 0; i < catalogue->node_count; i++)
-        put_node(bytes, &catalogue->nodes[i],
-                 !i || catalogue->nodes[i].file != catalogue->nodes[i - 1].file);
+        put_node(bytes, &catalogue->nodes[i], i ? &catalogue->nodes[i - 1] : &(struct node){0});
     sp_put_u32(bytes, catalogue->resource_count);
     for (uint32_t i = 0; i < catalogue->resource_count; i++)
         put_resource(bytes, &catalogue->resources[i]);
@@ -245,7 +254,7 @@ bool sp_catalogue_decode(struct catalogue *catalogue, size_t offset) {
     catalogue->reads_results = get_flag(&reader);
     catalogue->nodes = get_array(&reader, &catalogue->node_count, sizeof(struct node));
     for (uint32_t i = 0; i < catalogue->node_count && !reader.bad; i++)
-        get_node(&reader, &catalogue->nodes[i], i ? catalogue->nodes[i - 1].file : NULL);
+        get_node(&reader, &catalogue->nodes[i], i ? &catalogue->nodes[i - 1] : &(struct node){0});
     catalogue->resources = get_array(&reader, &catalogue->resource_count, sizeof(struct resource));
     for (uint32_t i = 0; i < catalogue->resource_count; i++)
         get_resource(&reader, &catalogue->resources[i]);

@@ -74,7 +74,7 @@ static void purge_all(struct purge purge) {
     do {
         purge.found = false;
         if (waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0)
-            sp_each_process(purge_child, &purge);
+            sp_each_child(getpid(), purge_child, &purge);
     } while (purge.found);
 }
 

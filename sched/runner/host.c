@@ -266,14 +266,26 @@ static void report(struct host *host) {
         sp_emit(runner, &event);
 }
 
+/* It would be killed at the end anyway, but this way it exits while the pool does. */
+static void dismiss_spare(struct host *host) {
+    static const struct command leave = {.kind = COMMAND_LEAVE};
+    if (host->spare_socket < 0)
+        return;
+    send(host->spare_socket, &leave, sizeof leave, MSG_DONTWAIT | MSG_NOSIGNAL);
+    close(host->spare_socket);
+    host->spare_socket = -1;
+}
+
 bool sp_host_advance(struct host *host) {
     bool changed = advance_processes(host);
     if (host->phase == HOST_CLOSING)
         changed |= run_after_project(host);
     if (host->phase != HOST_LEAVING)
         return changed;
-    if (host->pool && !host->pool->seats[0].busy)
+    if (host->pool && !host->pool->seats[0].busy) {
         sp_process_dismiss(host->pool, sp_host_listener(host));
+        dismiss_spare(host);
+    }
     if (host->process_count)
         return changed;
     report(host);

@@ -21,9 +21,8 @@ static void drop_reporter(struct runner *runner, size_t index, struct event *eve
     bool heard = false;
     for (size_t i = 0; i < runner->reporter_count; i++)
         heard |= runner->reporters[i] != NULL;
-    /* The last reporter is the one that prints errors. */
-    if (event->kind == EVENT_RUN_ENDED || !heard || !runner->reporters[runner->reporter_count - 1])
-        fprintf(stderr, "spec-par: %s\n", sp_buffer_text(error));
+    if (event->kind == EVENT_RUN_ENDED || !heard)
+        fprintf(stderr, "spec-par: error: %s\n", sp_buffer_text(error));
     if (event->kind == EVENT_RUN_ENDED)
         event->status = STATUS_ENVIRONMENT;
     else

@@ -3,6 +3,7 @@
 #include "sched/base/lineage.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     PEEK = WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD
@@ -17,5 +18,5 @@ static void report_if_running(pid_t pid, void *lane) {
 void sp_children_report(struct lane *lane) {
     siginfo_t info = {0};
     if (!lane->worker->embedded && waitid(P_ALL, 0, &info, PEEK) == 0)
-        sp_each_process(report_if_running, lane);
+        sp_each_child(gettid(), report_if_running, lane);
 }

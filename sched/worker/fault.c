@@ -165,9 +165,9 @@ static void on_cancel(int number) {
 }
 
 /* With no other process to report it, the step is left as after a hard assertion. */
-static void fail_embedded_exit(int status) {
+static void fail_embedded_exit(const char *function, int status) {
     char text[64];
-    snprintf(text, sizeof text, "called exit(%d)", status);
+    snprintf(text, sizeof text, "called %s(%d)", function, status);
     sp_verdict_fail(NULL, 0, text);
     if (sp_thread.jump)
         siglongjmp(*sp_thread.jump, JUMP_STOPPED);
@@ -185,9 +185,16 @@ static void on_exit_call(int status, void *unused) {
     }
     on_exit(on_exit_call, unused); /* for the next thread that calls exit */
     if (worker->embedded)
-        fail_embedded_exit(status);
+        fail_embedded_exit("exit", status);
     record_fault(FAULT_EXIT, status, false);
     park();
+}
+
+void sp_faults_refuse_exit(const char *function, int status) {
+    const struct worker *worker = sp_process_worker;
+    if (worker && worker->embedded && !worker->leaving && worker->pid == getpid() &&
+        (uint8_t)status == 0)
+        fail_embedded_exit(function, status);
 }
 
 static void on_sanitizer_death(void) {

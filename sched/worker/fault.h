@@ -12,4 +12,8 @@ void sp_faults_catch(struct worker *worker);
  * overflow of its own, and watches for its end. */
 void sp_faults_watch_thread(void);
 
+/* Before a call that ends the process with no exit handler. Under --no-fork nobody else would see
+ * it, so with status 0 this fails the step instead, and does not return. */
+void sp_faults_refuse_exit(const char *function, int status);
+
 #endif

@@ -1,12 +1,14 @@
 #include "sched/worker/guards.h"
 
 #include "sched/worker/class_run.h"
+#include "sched/worker/fault.h"
 #include "sched/worker/output.h"
 #include "sched/worker/verdict.h"
 
 #include <dlfcn.h>
 #include <specpar/body.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Declares `real`, the function that the guard of that name hides. */
@@ -35,6 +37,13 @@ static void guard(const char *function, const char *what) {
     sp_lane_unlock(lane);
     if (guarded)
         refuse(function, what);
+}
+
+/* Looked up ahead, since _exit must be safe in a signal handler and after vfork. */
+static void (*real_exit)(int);
+
+__attribute__((constructor)) static void find_real_exit(void) {
+    *(void **)&real_exit = dlsym(RTLD_NEXT, "_exit");
 }
 
 int sp_unguarded_unsetenv(const char *name) {
@@ -84,5 +93,25 @@ __attribute__((weak)) FILE *freopen(const char *path, const char *mode, FILE *st
         refuse("freopen", "a standard stream");
     REAL(freopen);
     return real(path, mode, sp_output_unroute(stream));
+}
+
+__attribute__((weak)) void _exit(int status) {
+    sp_faults_refuse_exit("_exit", status);
+    if (real_exit)
+        real_exit(status);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+__attribute__((weak)) void _Exit(int status) {
+    sp_faults_refuse_exit("_Exit", status);
+    _exit(status);
+}
+
+__attribute__((weak)) void quick_exit(int status) {
+    sp_faults_refuse_exit("quick_exit", status);
+    REAL(quick_exit);
+    real(status);
+    _exit(status);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

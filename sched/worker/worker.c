@@ -18,6 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 /* The runner has not yet seen what this executable holds. */
@@ -141,8 +142,11 @@ static void clean_up_alone(struct worker *worker) {
 /* Returns as before_project does. */
 static int obey(struct worker *worker, struct inbox *inbox) {
     while (sp_inbox_receive(inbox, worker->socket)) {
-        if (inbox->command.kind == COMMAND_LEAVE)
+        if (inbox->command.kind == COMMAND_LEAVE) {
+            if (worker->setup.is_pool && !worker->embedded)
+                prctl(PR_SET_PDEATHSIG, SIGKILL); /* the spare is leaving too */
             return -1;
+        }
         if (inbox->command.kind == COMMAND_BEFORE_PROJECT) {
             int socket = before_project(worker);
             if (socket >= 0)
