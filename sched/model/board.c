@@ -1,6 +1,14 @@
 #include "sched/model/board.h"
 
+#include <linux/futex.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+void sp_board_summon(struct board_lane *lane, enum summons summons) {
+    lane->summons = summons;
+    syscall(SYS_futex, &lane->summons, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
 
 bool sp_step_is_teardown(uint32_t kind) {
     return (kind >= STEP_AFTER_EACH && kind <= STEP_AFTER_PROJECT) || kind == STEP_DROP_NAMESPACE ||

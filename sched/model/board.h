@@ -4,8 +4,7 @@
 #ifndef SCHED_MODEL_BOARD_H
 #define SCHED_MODEL_BOARD_H
 
-#include "sched/model/event.h"
-#include "sched/model/wire.h"
+#include "sched/model/command.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -17,7 +16,8 @@
 
 enum {
     RING_SIZE = 64 * 1024,
-    TRACE_SIZE = 8 * 1024
+    TRACE_SIZE = 8 * 1024,
+    MAIL_SIZE = 2048
 };
 
 /* Says which step. If it is a setup, it guards the tests in [first, last). */
@@ -53,6 +53,14 @@ struct fault {
     char trace[TRACE_SIZE]; /* for each frame, a line: offset in hex, tab, symbol, tab, file */
 };
 
+/* What an idle lane's thread is woken for. */
+enum summons {
+    SUMMONS_NONE,
+    SUMMONS_MAIL,    /* by the runner: a task is in the lane's mail */
+    SUMMONS_COMMAND, /* by the main thread, which took a task from the socket */
+    SUMMONS_LEAVE
+};
+
 struct board_lane {
     _Alignas(64) atomic_uint lock; /* among writers: the lane's threads and their forks */
     atomic_uint serial;            /* of the class at work here, or 0 */
@@ -67,6 +75,11 @@ struct board_lane {
     atomic_uint waiting;
     _Atomic uint64_t overdue; /* the `start` of a step that has run out of time */
 
+    /* Once a lane has its thread, a small task goes straight to it, which saves a wake-up. */
+    atomic_uint summons;
+    struct command mail;
+    char mail_tail[MAIL_SIZE];
+
     atomic_uint fault_state;
     atomic_uint forked; /* the fault is a fork's, and the lane's thread will report it */
     struct fault fault;
@@ -80,6 +93,8 @@ struct board {
     atomic_uint counts_bytes, sanitized;
     struct board_lane lanes[];
 };
+
+void sp_board_summon(struct board_lane *lane, enum summons summons);
 
 static inline size_t sp_board_size(uint32_t lane_count) {
     return sizeof(struct board) + lane_count * sizeof(struct board_lane);

@@ -55,6 +55,10 @@ struct text {
     size_t size;
 };
 
+static inline struct text sp_text_of(const struct buffer *buffer) {
+    return (struct text){buffer->data ? buffer->data : "", buffer->size};
+}
+
 /* An attempt that did not decide the result. */
 struct attempt {
     bool retried; /* it failed and was retried; otherwise another test's crash voided it */

@@ -206,6 +206,13 @@ void sp_seat_assign(struct seat *seat, struct command command, const struct buff
     seat->active_at = process->runner->now;
     free(seat->published);
     seat->published = NULL;
+    if (seat->has_thread && command.tail_size <= MAIL_SIZE) {
+        seat->lane->mail = command;
+        if (command.tail_size)
+            memcpy(seat->lane->mail_tail, tail->data, tail->size);
+        sp_board_summon(seat->lane, SUMMONS_MAIL);
+        return;
+    }
     sp_buffer_add(&process->out, &command, sizeof command);
     if (tail)
         sp_buffer_add(&process->out, tail->data, tail->size);

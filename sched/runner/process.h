@@ -40,6 +40,7 @@ struct seat {
     struct listener listener;
     bool taken;      /* by a job, also between its tasks */
     bool busy;       /* with a task */
+    bool has_thread; /* of its own, since it has finished a task */
     bool stuck;      /* it will never finish that task */
     char *published; /* by the last task, or NULL */
 

@@ -169,6 +169,7 @@ static void take_done(struct seat *seat) {
     sp_capture_move(&process->output, MAX_CAPTURE, &seat->output);
     reset_step(seat);
     seat->busy = false;
+    seat->has_thread = seat != process->seats;
 }
 
 /* False if the record has no place here. */

@@ -56,8 +56,4 @@ static inline uint64_t sp_run_time(const struct runner *runner, uint64_t time) {
     return time > runner->began ? time - runner->began : 0;
 }
 
-static inline struct text sp_text_of(const struct buffer *buffer) {
-    return (struct text){buffer->data ? buffer->data : "", buffer->size};
-}
-
 #endif

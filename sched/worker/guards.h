@@ -1,5 +1,5 @@
-/* Weak stand-ins for the libc calls that change what every thread of a process sees. A definition
- * of the user's own wins over them. */
+/* Weak stand-ins for the libc calls that change what every thread of a process sees, or that end it
+ * unseen. A definition of the user's own wins over them. */
 #ifndef SCHED_WORKER_GUARDS_H
 #define SCHED_WORKER_GUARDS_H
 

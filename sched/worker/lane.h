@@ -7,7 +7,6 @@
 #include "sched/worker/registry.h"
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <setjmp.h>
 
 /* What sp_defer adds to. Zero but for `node` at first. */
@@ -21,8 +20,7 @@ struct lane {
     struct board_lane *shared;
     pthread_t thread;
     atomic_bool has_thread;
-    sem_t wake;       /* posted when `command` and `tail` hold a task */
-    atomic_bool busy; /* from then until just before RECORD_DONE */
+    atomic_bool busy; /* from when it takes up a task until just before RECORD_DONE */
     struct command command;
     struct buffer tail;
 
@@ -50,8 +48,9 @@ struct worker {
     struct class_run *class_runs;
     uint32_t project_depth; /* extensions whose before_project was attempted */
     struct scope project_scope;
-    atomic_bool orphaned; /* the runner is gone */
-    atomic_bool leaving;  /* exit() is expected */
+    atomic_uint task_order; /* shows TSan that a task follows those that ended before it began */
+    atomic_bool orphaned;   /* the runner is gone */
+    atomic_bool leaving;    /* exit() is expected */
 };
 
 enum thread_kind {

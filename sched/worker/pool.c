@@ -6,8 +6,10 @@
 #include "sched/worker/output.h"
 #include "sched/worker/provision.h"
 
+#include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -23,12 +25,14 @@ void sp_pool_enter(struct lane *lane) {
 }
 
 void sp_pool_report_done(struct lane *lane) {
+    lane->worker->task_order++;
     lane->busy = false;
     sp_lane_write(lane, RECORD_DONE, NULL, 0);
     sp_worker_ring(lane->worker);
 }
 
 static void run_task(struct lane *lane) {
+    lane->worker->task_order++;
     struct reader tail = {sp_buffer_text(&lane->tail), lane->tail.size, false};
     if (lane->command.kind == COMMAND_WORK)
         sp_class_run_serve(lane, &lane->command.work, &tail);
@@ -37,18 +41,31 @@ static void run_task(struct lane *lane) {
     sp_pool_report_done(lane);
 }
 
+/* False if the thread is to leave. */
+static bool await_task(struct lane *lane) {
+    struct board_lane *shared = lane->shared;
+    unsigned summons = SUMMONS_NONE;
+    while ((summons = shared->summons) == SUMMONS_NONE)
+        syscall(SYS_futex, &shared->summons, FUTEX_WAIT, SUMMONS_NONE, NULL, NULL, 0);
+    lane->busy = summons != SUMMONS_LEAVE;
+    shared->summons = SUMMONS_NONE; /* only now, so that sp_pool_cancel sees one or the other */
+    if (summons == SUMMONS_MAIL) {
+        lane->command = shared->mail;
+        sp_buffer_truncate(&lane->tail, 0);
+        sp_buffer_add(&lane->tail, shared->mail_tail, lane->command.tail_size);
+    }
+    return lane->busy;
+}
+
 static void *serve_lane(void *argument) {
     struct lane *lane = argument;
     sp_pool_enter(lane);
-    for (;;) {
-        while (sem_wait(&lane->wake) != 0)
-            continue;
-        if (!lane->busy)
-            return NULL;
+    while (await_task(lane)) {
         /* A test may have left signals blocked, and the next one should not inherit that. */
         pthread_sigmask(SIG_SETMASK, &(sigset_t){0}, NULL);
         run_task(lane);
     }
+    return NULL;
 }
 
 static void start_thread(struct lane *lane) {
@@ -57,7 +74,6 @@ static void start_thread(struct lane *lane) {
     pthread_attr_init(&attributes);
     pthread_attr_getstacksize(&attributes, &size);
     pthread_attr_setstacksize(&attributes, size > SMALLEST_STACK ? size : SMALLEST_STACK);
-    sem_init(&lane->wake, 0, 0);
     lane->has_thread = true;
     int error = pthread_create(&lane->thread, &attributes, serve_lane, lane);
     pthread_attr_destroy(&attributes);
@@ -83,14 +99,15 @@ void sp_pool_assign(struct worker *worker, struct inbox *inbox) {
         sp_output_route(worker);
         start_thread(lane);
     }
-    sem_post(&lane->wake);
+    sp_board_summon(lane->shared, SUMMONS_COMMAND);
 }
 
 bool sp_pool_cancel(struct worker *worker) {
     for (unsigned waited = 0; waited < PATIENCE_MS; waited += 10) {
         bool idle = true;
         for (uint32_t i = 1; i < worker->setup.lane_count; i++) {
-            if (!worker->lanes[i].busy)
+            if (!worker->lanes[i].has_thread ||
+                (worker->board->lanes[i].summons == SUMMONS_NONE && !worker->lanes[i].busy))
                 continue;
             idle = false;
             if (waited >= GRACE_MS && !sp_step_is_teardown(worker->board->lanes[i].mark.kind))
@@ -106,7 +123,7 @@ bool sp_pool_cancel(struct worker *worker) {
 void sp_pool_join(struct worker *worker) {
     for (uint32_t i = 1; i < worker->setup.lane_count; i++)
         if (worker->lanes[i].has_thread)
-            sem_post(&worker->lanes[i].wake);
+            sp_board_summon(worker->lanes[i].shared, SUMMONS_LEAVE);
     for (uint32_t i = 1; i < worker->setup.lane_count; i++)
         if (worker->lanes[i].has_thread)
             pthread_join(worker->lanes[i].thread, NULL);
