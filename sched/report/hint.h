@@ -1,5 +1,4 @@
-/* The one line that an ordinary run prints when repeated instance setup took a large share of it.
- */
+/* The line that an ordinary run prints when repeated instance setup took a large share of it. */
 #ifndef SCHED_REPORT_HINT_H
 #define SCHED_REPORT_HINT_H
 

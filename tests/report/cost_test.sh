@@ -67,6 +67,15 @@ test_modes_that_do_not_work() {
     expect_json c.json '[.advice[] | select(.subject == "copies") | .kind]' '["prepare"]'
 }
 
+test_each_spec_is_charged_for_its_contract() {
+    cost 'copies turn_one turn_two' --predict
+    local scopes='[.modes, .specs[].modes | .declared.measured.scopes]'
+    expect_json c.json "$scopes | map([.reset.calls > 0, .namespace.calls > 0])" \
+        '[[true,true],[false,true],[true,false],[true,false]]'
+    expect_json c.json "$scopes | map(.reset.time_ns + .namespace.time_ns) |
+        .[0] - (.[1:] | add) | fabs < 3" true
+}
+
 test_a_mode_that_no_spec_can_have() {
     cost crowd --repeat 1
     expect_status 0

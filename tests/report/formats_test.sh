@@ -14,6 +14,8 @@ test_events() {
         '["passed","failed","skipped"]'
     expect_json r.jsonl '.[] | select(.outcome == "failed" and .label == null) | [.line, .output]' \
         "[$(line_of mixed 'the failure'),\"last words\\n\"]"
+    expect_json r.jsonl '[.[] | select(.event == "output" or .event == "note") | [.event, .output]]' \
+        '[["output","project words\n"]]'
     expect_json r.jsonl '.[] | select(.outcome == "flaky") | [.attempts[].retried]' '[true]'
     expect_json r.jsonl '[.[] | select(.step == "before_spec") | .duration_ns >= 3e6]' '[true,true]'
     expect_json r.jsonl '.[] | select(.event == "spec_started" and .spec == "stock") | .claims' \

@@ -16,6 +16,7 @@ test_every_outcome() {
     expect_xpath r.xml 'contains(//testcase[not(failure)]/flakyFailure, "not yet")' true
     expect_xpath r.xml 'count(//testcase[@classname="untidy"]/failure[@type="after_spec"])' 2
     expect_xpath r.xml '//testsuite[@name="stock"]/system-out' prepared
+    expect_xpath r.xml "//testsuite[@name='$(fixture mixed)']/system-out" "project words"
     expect_xpath r.xml 'count(//@file)' 0
 }
 

@@ -29,6 +29,8 @@ test_the_page_of_a_run() {
     expect_text '>10 results<' dom
     expect_text '<summary>bytes/&lt;b&gt;a,b::c &amp; "d" \xff' dom
     expect_no_text '<img' dom
+    expect_text '<pre>project words' dom
+    expect_no_text '<h2>Notes' dom
 }
 
 test_the_page_of_cost() {

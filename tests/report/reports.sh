@@ -33,7 +33,7 @@ expect_junit() {
         @failures != count(.//failure) or @errors != count(.//error)])' 0
     expect_xpath "$1" 'count(//testsuite[@skipped != count(.//skipped)])' 0
     expect_xpath "$1" 'count(//@time[not(number(.) >= 0 and contains(., "."))])' 0
-    expect_equal "$(grep -ao '<testcase classname="[^"]*" name="[^"]*"' "$1" | sort | uniq -d)" ""
+    expect_equal "$(sed -n 's/^ *\(<testcase classname="[^"]*" name="[^"]*"\).*/\1/p' "$1" | sort | uniq -d)" ""
 }
 
 # expect_plain_text FILE: it is UTF-8, with no control but tabs and newlines.

@@ -223,10 +223,8 @@ const struct command sp_cost_command = {
     .summary = "show where the time goes, and what each isolation mode would cost",
     .description =
         "Runs the suite as declared and under each isolation mode, and shows the calls, time and\n"
-        "memory of each scope, for the whole and for the dearest specs (-v: all, -q: none). It "
-        "ends\n"
-        "with advice. The status is 1 if the suite fails as declared or is over "
-        "--max-multiplier.\n",
+        "memory of each scope, for the whole and for the dearest specs (-v: all, -q: none), then\n"
+        "advice. The status is 1 if the suite fails as declared or is over --max-multiplier.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
     .omitted = (const char *const[]){"no-fork", "failed", "shard", "durations", "fail-fast",

@@ -1,13 +1,10 @@
 #include "sched/report/program/cost.h"
 
-#include "sched/base/clock.h"
 #include "sched/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Under this, a ratio of times shows cache misses and not the setup. */
-#define LEAST_BASELINE (MILLISECOND / 10)
 /* Under this, repeated setup breaks no budget. */
 #define LEAST_REPEATED (10 * MILLISECOND)
 
@@ -160,7 +157,7 @@ void sp_cost_summarize(struct cost *cost) {
 }
 
 double sp_cost_multiplier(const struct cell *cell) {
-    if (cell->rejection || cell->baseline < LEAST_BASELINE)
+    if (cell->rejection || cell->baseline < NOISE_FLOOR)
         return 0;
     uint64_t setup = cell->sample_count ? cell->median.values[SETUP] : cell->predicted;
     return (double)setup / (double)cell->baseline;

@@ -3,7 +3,11 @@
 #ifndef SCHED_REPORT_PROGRAM_COST_H
 #define SCHED_REPORT_PROGRAM_COST_H
 
+#include "sched/base/clock.h"
 #include "sched/model/event.h"
+
+/* Under this, a time shows cache misses and not the work. */
+#define NOISE_FLOOR (MILLISECOND / 10)
 
 /* Arrays by mode are indexed by sp_mode, and by this for each spec's own. */
 enum {

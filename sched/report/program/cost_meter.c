@@ -2,6 +2,7 @@
 #include "sched/base/memory.h"
 #include "sched/report/program/cost.h"
 #include "sched/report/program/cost_predict.h"
+#include "sched/report/program/cost_upkeep.h"
 #include "sched/report/program/timeline.h"
 #include "sched/report/text.h"
 
@@ -21,6 +22,7 @@ struct meter {
     struct metered_spec *specs; /* as in the plan */
     uint32_t spec_count;
     enum scope *last_cleanups; /* for each resource: the scope that an sp_setup now belongs to */
+    struct upkeep *upkeep;
     struct timeline timeline;
 };
 
@@ -33,6 +35,7 @@ static void start_run(struct meter *meter, const struct plan *plan) {
         meter->specs[i].nodes =
             sp_alloc(sp_plan_catalogue(plan, i)->nodes[node].end - node, sizeof(struct calls));
     }
+    meter->upkeep = sp_upkeep_new(plan);
     meter->last_cleanups = sp_alloc(plan->resource_count, sizeof *meter->last_cleanups);
     for (uint32_t i = 0; i < plan->resource_count; i++)
         meter->last_cleanups[i] = SCOPE_RESOURCE;
@@ -99,7 +102,8 @@ static void add_step(struct meter *meter, const struct event *event) {
     if (meter->mode == AS_DECLARED && scope == SCOPE_LEASE_WAIT &&
         step->resource < meter->cost->resource_count)
         meter->cost->resources[step->resource].wait += step->end - step->start;
-    if (event->spec == NONE)
+    sp_upkeep_add(meter->upkeep, event, scope);
+    if (event->spec == NONE || sp_upkeep_divides(event, scope))
         return;
     struct metered_spec *spec = &meter->specs[event->spec];
     count_step(&spec->sample, scope, step);
@@ -183,6 +187,7 @@ static void end_run(struct meter *meter, const struct event *event) {
         struct metered_spec *spec = &meter->specs[i];
         if (!spec->figures)
             continue;
+        sp_upkeep_charge(meter->upkeep, i, &spec->sample);
         struct cell *cell = &spec->figures->cells[meter->mode];
         *APPEND(cell->samples, cell->sample_count) = spec->sample;
         if (meter->mode == AS_DECLARED)
@@ -215,6 +220,7 @@ static void destroy(struct reporter *self) {
         free(meter->specs[i].nodes);
     free(meter->specs);
     free(meter->last_cleanups);
+    sp_upkeep_free(meter->upkeep);
     sp_timeline_free(&meter->timeline);
     free(meter);
 }

@@ -54,7 +54,7 @@ static struct figure size_entry(const struct cell *cell, int value) {
 
 /* The range of the runs, as a share of their median. */
 static struct figure spread_entry(const struct cell *cell, int value) {
-    if (cell->sample_count < 2 || !cell->median.values[value])
+    if (cell->sample_count < 2 || cell->median.values[value] < NOISE_FLOOR)
         return (struct figure){0};
     uint64_t range = cell->most.values[value] - cell->least.values[value];
     return figure_of("%" PRIu64 "%%", range * 100 / cell->median.values[value]);
@@ -92,6 +92,13 @@ static void add_row(struct buffer *out, const struct cell *cells, const char *la
         sp_buffer_truncate(out, start);
 }
 
+static bool has_setup(const struct cell *cells) {
+    for (const struct cell *cell = cells; cell < cells + MODE_COUNT; cell++)
+        if (cell->predicted >= NOISE_FLOOR || cell->median.values[SETUP] >= NOISE_FLOOR)
+            return true;
+    return false;
+}
+
 static void add_table(struct buffer *out, const struct cost *cost, const struct cell *cells) {
     sp_buffer_printf(out, " %*s", LABEL_WIDTH, "");
     for (int mode = 0; mode < MODE_COUNT; mode++)
@@ -99,10 +106,12 @@ static void add_table(struct buffer *out, const struct cost *cost, const struct 
     sp_buffer_puts(out, "\n");
     add_row(out, cells, "result", result_entry, 0);
     add_row(out, cells, "instances", instances_entry, INSTANCES);
-    add_row(out, cells, "setup", time_entry, SETUP);
-    add_row(out, cells, "  spread", spread_entry, SETUP);
-    add_row(out, cells, "  predicted", predicted_entry, 0);
-    add_row(out, cells, "  multiplier", multiplier_entry, 0);
+    if (has_setup(cells)) {
+        add_row(out, cells, "setup", time_entry, SETUP);
+        add_row(out, cells, "  spread", spread_entry, SETUP);
+        add_row(out, cells, "  predicted", predicted_entry, 0);
+        add_row(out, cells, "  multiplier", multiplier_entry, 0);
+    }
     add_row(out, cells, "wall time", time_entry, ELAPSED);
     add_row(out, cells, "  spread", spread_entry, ELAPSED);
     for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {

@@ -49,7 +49,7 @@ static void add_heading(struct buffer *out, const struct event *event) {
         sp_page_add_name(out, event->plan->executables[event->executable].path);
         sp_buffer_puts(out, " &middot; ");
     }
-    if (event->plan->repeat > 1)
+    if (event->plan->repeat > 1 && event->spec != NONE)
         sp_buffer_printf(out, "round %u &middot; ", event->round + 1);
     sp_buffer_printf(out, "%s</span></summary>", sp_duration(event->result->duration).text);
     sp_buffer_free(&path);
@@ -160,7 +160,7 @@ static void add(struct format *self, const struct event *event, struct buffer *o
         add_problem(html, &html->flaky, event);
     else if (event->kind == EVENT_ERROR)
         add_remark(html, &html->errors, "failed", event->text);
-    else if (event->kind == EVENT_NOTE)
+    else if (event->kind == EVENT_NOTE && !event->printed)
         add_remark(html, &html->notes, "skipped", event->text);
     sp_html_data_add(html->data, event, &html->spent);
     if (event->kind == EVENT_RUN_ENDED)

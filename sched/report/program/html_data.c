@@ -75,10 +75,14 @@ static void add_result(struct html_data *data, const struct event *event, size_t
     add_row(&data->results, row);
 }
 
-/* What a spec's hooks printed is listed as a row of its own, with no outcome. */
+/* What the hooks of a spec or a project printed is listed as a row of its own, with no outcome. */
 static void add_hook_output(struct html_data *data, const struct event *event, size_t *spent) {
     struct buffer path = {0};
-    sp_buffer_printf(&path, "%s/(output of its hooks)", event->plan->specs[event->spec].name);
+    if (event->spec == NONE)
+        sp_buffer_printf(&path, "%s (output of its project hooks and providers)",
+                         event->plan->executables[event->executable].path);
+    else
+        sp_buffer_printf(&path, "%s/(output of its hooks)", event->plan->specs[event->spec].name);
     add_row(&data->results,
             json_pack("[i i o i i s o]", event->spec, event->round, sp_json_take_name(&path), NONE,
                       0, "", rationed(event->text, event->totals.failed != 0, spent)));
@@ -90,7 +94,8 @@ void sp_html_data_add(struct html_data *data, const struct event *event, size_t 
         add_step(data, event);
     else if (event->kind == EVENT_RESULT)
         add_result(data, event, spent);
-    else if (event->kind == EVENT_SPEC_DONE && event->text.size)
+    else if ((event->kind == EVENT_SPEC_DONE && event->text.size) ||
+             (event->kind == EVENT_NOTE && event->printed))
         add_hook_output(data, event, spent);
 }
 

@@ -22,6 +22,10 @@ static const char *const event_names[] = {
     [EVENT_RUN_ENDED] = "run_ended",
 };
 
+static bool is_output(const struct event *event) {
+    return event->kind == EVENT_NOTE && event->printed;
+}
+
 static void set_number(json_t *line, const char *key, uint64_t number) {
     json_object_set_new(line, key, sp_json_number(number));
 }
@@ -127,7 +131,8 @@ static void describe(json_t *line, const struct event *event) {
         json_object_set_new(line, "signal", json_integer(event->signal));
         break;
     default:
-        json_object_set_new(line, "message", sp_json_text(event->text));
+        json_object_set_new(line, is_output(event) ? "output" : "message",
+                            sp_json_text(event->text));
     }
 }
 
@@ -135,7 +140,8 @@ static void add(struct format *self, const struct event *event, struct buffer *o
     (void)self;
     if (event->kind == EVENT_PROGRESS)
         return;
-    json_t *line = json_pack("{ss}", "event", event_names[event->kind]);
+    json_t *line =
+        json_pack("{ss}", "event", is_output(event) ? "output" : event_names[event->kind]);
     set_number(line, "time_ns", event->time);
     describe(line, event);
     sp_json_add(out, line);

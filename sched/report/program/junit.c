@@ -25,6 +25,7 @@ struct junit {
     struct format format;
     bool files;
     struct children suites, cases;
+    bool in_suite;
     uint32_t executable, spec, round; /* whose `cases` they are */
     struct buffer class_name;
     xmlHashTablePtr executables; /* for a spec's name, how many executables have it */
@@ -132,7 +133,7 @@ static void name_case(struct junit *junit, const struct event *event, struct buf
     sp_result_path(event, name);
     if (event->spec != NONE && event->result->node != NONE)
         sp_buffer_consume(name, strlen(event->plan->specs[event->spec].name) + 1);
-    if (event->plan->repeat > 1)
+    if (event->plan->repeat > 1 && event->spec != NONE)
         sp_buffer_printf(name, " [round %u]", event->round + 1);
     if (!event->result->label)
         return;
@@ -196,13 +197,14 @@ static void end_parent(xmlTextWriterPtr writer, struct children *children, const
 
 static void end_suite(struct junit *junit, const struct plan *plan) {
     const struct totals *totals = &junit->cases.totals;
-    if (!case_count(totals))
+    if (!junit->in_suite)
         return;
+    junit->in_suite = false;
     junit->suites.totals.passed += totals->passed;
     junit->suites.totals.failed += totals->failed;
     junit->suites.totals.skipped += totals->skipped;
     junit->suites.totals.not_run += totals->not_run;
-    if (plan->repeat > 1)
+    if (plan->repeat > 1 && junit->spec != NONE)
         sp_buffer_printf(&junit->class_name, " [round %u]", junit->round + 1);
     xmlTextWriterPtr writer = junit->suites.writer;
     xmlTextWriterWriteRaw(writer, BAD_CAST "\n  ");
@@ -212,12 +214,16 @@ static void end_suite(struct junit *junit, const struct plan *plan) {
 }
 
 static bool is_in_suite(const struct junit *junit, const struct event *event) {
-    return case_count(&junit->cases.totals) && junit->executable == event->executable &&
+    return junit->in_suite && junit->executable == event->executable &&
            junit->spec == event->spec && junit->round == event->round;
 }
 
-static void start_suite(struct junit *junit, const struct event *event) {
+static void enter_suite(struct junit *junit, const struct event *event) {
+    if (is_in_suite(junit, event))
+        return;
     const struct plan *plan = event->plan;
+    end_suite(junit, plan);
+    junit->in_suite = true;
     junit->executable = event->executable;
     junit->spec = event->spec;
     junit->round = event->round;
@@ -231,10 +237,7 @@ static void start_suite(struct junit *junit, const struct event *event) {
 }
 
 static void add_result(struct junit *junit, const struct event *event) {
-    if (!is_in_suite(junit, event)) {
-        end_suite(junit, event->plan);
-        start_suite(junit, event);
-    }
+    enter_suite(junit, event);
     write_case(junit, event);
 }
 
@@ -246,13 +249,20 @@ static void add_error(struct junit *junit, const struct plan *plan, const char *
                &(struct event){.plan = plan, .executable = NONE, .spec = NONE, .result = &result});
 }
 
+static void end_with_output(struct junit *junit, const struct event *event) {
+    enter_suite(junit, event);
+    if (event->text.size)
+        xmlTextWriterWriteRaw(junit->cases.writer, BAD_CAST "\n    ");
+    write_element(junit, "system-out", event->text, junit->cases.totals.failed != 0);
+    end_suite(junit, event->plan);
+}
+
 static void end_spec(struct junit *junit, const struct event *event) {
     if (!is_in_suite(junit, event))
         return;
-    write_element(junit, "system-out", event->text, junit->cases.totals.failed != 0);
     if (event->duration)
         junit->cases.duration = event->duration;
-    end_suite(junit, event->plan);
+    end_with_output(junit, event);
 }
 
 /* A run that did not pass must not leave a report in which everything did. */
@@ -288,6 +298,8 @@ static void add(struct format *self, const struct event *event, struct buffer *o
         add_result(junit, event);
     else if (event->kind == EVENT_SPEC_DONE)
         end_spec(junit, event);
+    else if (event->kind == EVENT_NOTE && event->printed)
+        end_with_output(junit, event);
     else if (event->kind == EVENT_ERROR)
         add_error(junit, event->plan, "environment", event->text);
     else if (event->kind == EVENT_RUN_ENDED)

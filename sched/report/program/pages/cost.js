@@ -8,12 +8,15 @@ const SCOPES = [
 ];
 const WORK = SCOPES.filter(([scope]) => !scope.startsWith('await'));
 
+const NOISE_FLOOR = 1e5; // as in cost.h
+
 const size = bytes => scaled(bytes, 1024, ['B', 'KiB', 'MiB', 'GiB']);
 const times = multiplier => multiplier ? `${multiplier.toFixed(1)}×` : '–';
 const placeOf = ({file, line}) => file ? `${file}:${line}` : '';
 const setupOf = cell => cell.measured?.setup_ns.median ?? cell.predicted?.setup_ns ?? 0;
 const spread = ({median, min, max}) =>
-  element('span.dim', data.runs > 1 && ` ±${percent((max - min) / 2, median)}`);
+  element('span.dim', data.runs > 1 && median >= NOISE_FLOOR &&
+                      ` ±${percent((max - min) / 2, median)}`);
 
 function verdict(cell) {
   if (cell.code) return element('span.dim', `n/a [${cell.code}]`);
@@ -57,6 +60,7 @@ function scopeTable(modes) {
   return table(['Scope', ...ran.map(mode => `>${mode}`)], used.map(([scope]) =>
     element('tr', element('td', scope), ran.map(mode => {
       const {calls, time_ns: time, bytes} = modes[mode].measured.scopes[scope];
+      if (!calls) return element('td.number.dim', '–');
       return element('td.number', duration(time),
                      element('div.dim', counted(calls, 'call'), bytes > 0 && `, ${size(bytes)}`));
     }))));
@@ -117,7 +121,7 @@ function specRows(spec) {
     return element('td.mode', element(mode === spec.mode ? 'b' : 'span', duration(setupOf(cell))),
       cell.failure ? element('span.toned.failed', ' fails')
                    : element('span.dim', cell.multiplier && ` ${times(cell.multiplier)}`),
-      bar([[mode === spec.mode ? 'instance' : 'wait', setupOf(cell)]], full));
+      full >= NOISE_FLOOR && bar([[mode === spec.mode ? 'instance' : 'wait', setupOf(cell)]], full));
   })), details];
 }
 

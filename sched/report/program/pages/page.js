@@ -7,7 +7,7 @@ const data = JSON.parse(document.getElementById('data').textContent);
 function element(kind, ...children) {
   const [tag, ...classes] = kind.split('.');
   const node = document.createElement(tag);
-  node.classList.add(...classes);
+  if (classes.length) node.classList.add(...classes);
   node.append(...children.flat().filter(child => child || child === 0));
   return node;
 }
@@ -21,10 +21,12 @@ function addSection(title, ...children) {
 function scaled(value, step, units) {
   let index = 0;
   for (; value >= step && index + 1 < units.length; index++) value /= step;
-  return `${value.toFixed(index === 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2)} ${units[index]}`;
+  // Cut, not rounded, so that a figure reads as it does on the console.
+  const decimals = index === 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2, shift = 10 ** decimals;
+  return `${(Math.floor(value * shift + 1e-9) / shift).toFixed(decimals)} ${units[index]}`;
 }
 
-const duration = time => scaled(time, 1000, ['ns', 'µs', 'ms', 's']);
+const duration = time => scaled(time, 1000, ['ns', 'us', 'ms', 's']);
 const percent = (part, whole) => `${Math.round(100 * part / (whole || 1))}%`;
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const largest = (items, value) => items.reduce((most, item) => Math.max(most, value(item)), 0);

@@ -126,17 +126,22 @@ function showTimeline() {
       ...(plan.resources.length ? contracts : [])])));
 }
 
-// What the time on the path is owed to: each link counts for the reason that the next one waited.
+function queueText({cause, awaited}) {
+  return {slot: 'specs taking turns in a slot', alone: 'specs that run alone',
+          lease: `specs taking turns on ${plan.resources[awaited]}`}[cause];
+}
+
+// A link counts for the queue that it kept the next one in, else for the one that it stood in.
 function pathSummary() {
   const shares = new Map();
   criticalPath.forEach((link, index) => {
-    const why = causeText(criticalPath[index + 1] || link);
-    shares.set(why, (shares.get(why) || 0) + lengthOf(link));
+    const what = queueText(criticalPath[index + 1] || link) || spanName(link);
+    shares.set(what, (shares.get(what) || 0) + lengthOf(link));
   });
-  const [why, time] = [...shares].sort((a, b) => b[1] - a[1])[0];
+  const [what, time] = [...shares].sort((a, b) => b[1] - a[1])[0];
   return `This chain, in which each had to wait for the one before, took ` +
-    `${percent(sum(criticalPath, lengthOf), run.time)} of the run.` +
-    (why ? ` The largest part, ${duration(time)}, was spent waiting for ${why}.` : '');
+    `${percent(sum(criticalPath, lengthOf), run.time)} of the run. ` +
+    `Its largest part is ${what}: ${duration(time)}.`;
 }
 
 function showCriticalPath() {
@@ -153,7 +158,7 @@ function resultRow(result, longest) {
   const executable = plan.executables.length > 1 && plan.specs[result.spec]
     ? ` ${plan.executables[plan.specs[result.spec].executable]}` : '';
   const name = [result.path, element('span.dim', executable,
-                                     plan.repeat > 1 && ` round ${result.round + 1}`)];
+                                     plan.repeat > 1 && result.spec >= 0 && ` round ${result.round + 1}`)];
   const texts = [result.message, result.output].filter(Boolean).map(text => element('pre', text));
   const tone = (result.outcome || 'skipped').replace(' ', '-');
   return element('tr', element(`td.tight.toned.${tone}`, result.outcome),

@@ -112,7 +112,7 @@ class Timeline {
     const rough = 110 / this.scale, power = 10 ** Math.floor(Math.log10(rough));
     const step = power * [1, 2, 5, 10].find(multiple => multiple * power >= rough);
     const [unit, name] =
-      [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs']].find(([size]) => this.to >= size) || [1, 'ns'];
+      [[1e9, 's'], [1e6, 'ms'], [1e3, 'us']].find(([size]) => this.to >= size) || [1, 'ns'];
     const decimals = Math.max(0, Math.ceil(Math.log10(unit / step) - 1e-9));
     for (let time = Math.ceil(this.from / step) * step; time <= this.to; time += step) {
       const x = Math.round(this.xOf(time)), text = `${(time / unit).toFixed(decimals)} ${name}`;
@@ -133,7 +133,8 @@ class Timeline {
       const room = Math.min(this.xOf(each.end), width) - left;
       const drop = each.low ? lane.height * split : 0;
       pen.use(each.colour);
-      pen.fillRect(left, lane.top + drop, room > 3 ? room - 1 : Math.max(room, 0.75),
+      const least = each.colour === 'failed' ? 3 : 0.75;
+      pen.fillRect(left, lane.top + drop, Math.max(room > 3 ? room - 1 : room, least),
                    lane.height - drop);
       if (!each.label || room < 28 || lane.height < 13) continue;
       pen.use(['spec', 'wait', 'own-data'].includes(each.colour) ? 'ink' : 'panel');
