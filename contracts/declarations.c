@@ -89,3 +89,11 @@ void sp_reject_namesakes(const struct namesakes *namesakes, struct listener *lis
                   "filters, reports and --failed know a test only by its path");
     listener->say(listener, REMARK_FIX, NOWHERE, "rename one of them");
 }
+
+void sp_warn_of_empty_context(const char *path, struct place place, struct listener *listener) {
+    listener->begin(listener, "empty-context", NONE);
+    listener->say(listener, REMARK_WARNING, place, "context '%s' is empty, so its body never runs",
+                  path);
+    listener->say(listener, REMARK_FIX, NOWHERE,
+                  "if it is a test, declare it with SP_TEST; else give it one, or remove it");
+}

@@ -43,4 +43,7 @@ struct namesakes {
 /* duplicate-name. */
 void sp_reject_namesakes(const struct namesakes *namesakes, struct listener *listener);
 
+/* The empty-context warning. */
+void sp_warn_of_empty_context(const char *path, struct place place, struct listener *listener);
+
 #endif

@@ -46,6 +46,7 @@ static enum exit_status run_plan(struct session *session, const struct run_outpu
                                  FILE *out, FILE *err) {
     const struct options *options = session->options;
     struct console_options console = console_on(outputs->take_stdout ? err : out, options);
+    console.live &= !outputs->take_stdout; /* that may reach the same terminal, through a pipe */
     struct audience audience = {0};
     seat(&audience,
          options->tap ? sp_tap_reporter(out, options->verbose) : sp_console_reporter(&console));

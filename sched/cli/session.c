@@ -116,15 +116,23 @@ enum exit_status sp_session_select(struct session *session) {
     return STATUS_PASSED;
 }
 
+static bool read_durations(const char *path, struct plan *plan) {
+    struct buffer error = {0};
+    bool good = sp_history_read_durations(path, plan, &error), helps = !plan->spec_count;
+    for (uint32_t i = 0; i < plan->spec_count; i++)
+        helps |= plan->specs[i].expected_ns > 0;
+    if (!good)
+        sp_complain(STATUS_USAGE, "%s", sp_buffer_text(&error));
+    else if (!helps)
+        sp_warn("--durations %s times no selected spec, so tests are counted instead", path);
+    sp_buffer_free(&error);
+    return good;
+}
+
 enum exit_status sp_session_split(struct session *session) {
     const struct options *options = session->options;
-    struct buffer error = {0};
-    if (options->durations &&
-        !sp_history_read_durations(options->durations, &session->plan, &error)) {
-        sp_complain(STATUS_USAGE, "%s", sp_buffer_text(&error));
-        sp_buffer_free(&error);
+    if (options->durations && !read_durations(options->durations, &session->plan))
         return STATUS_USAGE;
-    }
     if (options->shard.count) {
         bool *keep = sp_shard(&session->plan, options->shard.index, options->shard.count);
         sp_plan_keep(&session->plan, keep);

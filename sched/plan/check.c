@@ -94,6 +94,18 @@ static void check_spec_names(struct checker *checker, const struct catalogue *ca
     }
 }
 
+static void check_contexts(struct checker *checker, const struct catalogue *catalogue) {
+    for (uint32_t i = 0; i < catalogue->node_count; i++) {
+        const struct node *node = &catalogue->nodes[i];
+        if (node->kind != NODE_CONTEXT || node->end != i + 1 || node->disabled)
+            continue;
+        struct buffer path = {0};
+        sp_catalogue_path(catalogue, i, &path);
+        sp_warn_of_empty_context(sp_buffer_text(&path), place_of(node), &checker->listener);
+        sp_buffer_free(&path);
+    }
+}
+
 /* A mistake counts whatever is selected, since it may be what lost a test. */
 static void check_executable(struct checker *checker, uint32_t executable) {
     const struct plan *plan = checker->plan;
@@ -103,6 +115,7 @@ static void check_executable(struct checker *checker, uint32_t executable) {
         begin(&checker->listener, mistake->code, NONE);
         say(&checker->listener, REMARK_ERROR, mistake->place, "%s", mistake->message);
     }
+    check_contexts(checker, catalogue);
     check_registrations(checker, NONE, catalogue->registrations, catalogue->registration_count);
     uint32_t *planned = sp_alloc(catalogue->spec_count, sizeof *planned);
     for (uint32_t i = 0; i < catalogue->spec_count; i++)

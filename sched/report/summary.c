@@ -70,6 +70,17 @@ static void add_rerun(struct summary *summary, const struct event *event) {
     sp_buffer_free(&path);
 }
 
+/* A crash, a timeout or an exception has no line of its own to show. */
+static void add_place(struct sheet *sheet, const struct result *result) {
+    struct place place = result->place;
+    if (!place.file || memmem(result->message.data, result->message.size, place.file,
+                              strlen(place.file)))
+        return;
+    sp_buffer_puts(&sheet->text, "  declared at ");
+    sp_sheet_name(sheet, place.file);
+    sp_buffer_printf(&sheet->text, ":%u\n", place.line);
+}
+
 static void add_failure(struct summary *summary, const struct event *event) {
     const struct result *result = event->result;
     struct sheet *sheet = &summary->sheet;
@@ -83,6 +94,7 @@ static void add_failure(struct summary *summary, const struct event *event) {
     sp_buffer_puts(&sheet->text, "\n");
     if (failed) {
         sp_sheet_lines(sheet, "  ", result->message);
+        add_place(sheet, result);
         add_output(sheet, "  output:", result->output);
     }
     add_attempts(sheet, result);

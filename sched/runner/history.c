@@ -102,21 +102,23 @@ bool sp_history_failed(struct history *history, uint32_t executable, uint32_t no
     return sp_records_find(&history->table.failed, key, sp_buffer_text(&history->path));
 }
 
-/* In proportion to the tests that will run. Integers, since shards must agree on the result. */
-static void expect(struct planned_spec *spec, const struct record *record) {
-    if (record && !spec->expected_ns)
-        spec->expected_ns = 1 + record->duration_us * 1000 / record->test_count * spec->run_count;
+/* Integers, since shards must agree on the result. */
+static uint64_t time_for(const struct record *record, uint32_t tests) {
+    return 1 + record->duration_us * 1000 / record->test_count * tests;
 }
 
 void sp_history_expect(const struct history *history, struct plan *plan) {
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         struct planned_spec *spec = &plan->specs[i];
         const char *key = history->keys[spec->executable];
-        expect(spec, sp_records_find(&history->table.specs, key, spec->name));
+        const struct record *record = sp_records_find(&history->table.specs, key, spec->name);
+        if (record && !spec->expected_ns)
+            spec->expected_ns = time_for(record, spec->run_count);
     }
 }
 
-/* Only an executable's file name is the same on every machine. */
+/* Only an executable's file name is the same on every machine. Which tests are disabled is not, so
+ * it has no part in the weight. */
 bool sp_history_read_durations(const char *path, struct plan *plan, struct buffer *error) {
     struct history_table table = {0};
     struct buffer why = {0};
@@ -130,7 +132,11 @@ bool sp_history_read_durations(const char *path, struct plan *plan, struct buffe
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         struct planned_spec *spec = &plan->specs[i];
         const char *file = basename(plan->executables[spec->executable].path);
-        expect(spec, sp_records_find(&table.specs, file, spec->name));
+        const struct record *record = sp_records_find(&table.specs, file, spec->name);
+        if (record)
+            spec->expected_ns = time_for(record, spec->test_count < record->test_count
+                                                     ? spec->test_count
+                                                     : record->test_count);
     }
     sp_history_table_free(&table);
     sp_buffer_free(&why);

@@ -87,6 +87,17 @@ test_a_test_that_fails_alone() {
     expect_no_text s00
 }
 
+test_a_test_that_fails_at_any_j_above_1_blames_nobody() {
+    scene environment 8
+    failing_run -j4 --in-order --filter victim --filter 's00*'
+    bisect
+    expect_status 1
+    expect_text "victim/test fails alone"
+    expect_text process-state
+    run bash -c "$(tail -n 1 "$OUT")"
+    expect_status 1
+}
+
 test_a_flaky_test_blames_nobody() {
     scene alternate 8
     bisect

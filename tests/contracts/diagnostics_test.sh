@@ -79,6 +79,21 @@ test_a_repeated_extension_only_warns() {
     expect_count 1 "^$(place 'SPEC(eager'): warning: extension 'idle' .*\[duplicate-extension\]$"
 }
 
+test_a_context_that_was_meant_as_a_test_warns() {
+    printf '%s\n' '#include <specpar/specpar.h>' 'SP_SPEC(s); SP_TEST(s, t) {}' \
+        'SP_SPEC(lost); SP_CONTEXT(lost, adds) { sp_assert_eq(1 + 1, 3); }' >hollow.c
+    compile hollow hollow.c
+    run ./hollow
+    expect_status 0
+    expect_line "hollow.c:3: warning: context 'lost/adds' is empty, so its body never runs [empty-context]"
+}
+
+test_check_shows_no_contract_for_an_invalid_claim() {
+    run "$SPEC_PAR" check --filter undecided "$unsafe"
+    expect_status 3
+    expect_line '  undecided  invalid'
+}
+
 test_all_problems_are_reported_at_once() {
     run "$SPEC_PAR" -j2 "$unsafe" "$second"
     expect_status 3

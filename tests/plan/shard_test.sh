@@ -47,6 +47,20 @@ test_a_durations_file_balances_by_time() {
     expect_equal "$(specs_of 2/2 --durations durations "$(fixture scripted)")" "b c d e f odd"
 }
 
+test_a_spec_disabled_on_one_machine_does_not_move_the_others() {
+    write_durations durations
+    expect_equal "$(DISABLED=here specs_of 2/2 --durations durations "$(fixture scripted)")" \
+        "b c d e f odd"
+}
+
+test_durations_of_other_specs_get_a_warning() {
+    write_durations durations
+    cp "$(fixture scripted)" renamed
+    run "$SPEC_PAR" --shard 1/2 --durations durations renamed
+    expect_status 0
+    expect_text "warning: --durations durations times no selected spec"
+}
+
 test_durations_may_be_joined_and_saved_on_windows() {
     write_durations clean
     run "$SPEC_PAR" --filter b "$(fixture scripted)"

@@ -42,6 +42,7 @@ test_numbers_compare_by_value_in_cxx() {
 test_exceptions_and_cxx_values() {
     run "$(fixture exceptions)"
     expect_transcript exceptions
+    expect_text "  declared at $FIXTURES/exceptions.cpp:$(grep -n a_number "$FIXTURES/exceptions.cpp" | cut -d: -f1)"
 }
 
 test_cxx_streams_are_kept_for_their_test() {

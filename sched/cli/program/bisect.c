@@ -49,9 +49,10 @@ static void show_progress(const struct bisection *bisection, const struct trial 
         fputs("alone\n", stderr);
 }
 
+/* Alone, the test keeps the slots of the failed run: `process-state` needs them, not a culprit. */
 static struct trial trial_of(const struct bisection *bisection, const bool *present) {
     return sp_trial_make(&bisection->inquiry, bisection->options,
-                         present ? bisection->arrangement : ARRANGE_SERIAL, present);
+                         present ? bisection->arrangement : ARRANGE_REPLAY, present);
 }
 
 static bool fails_once(struct bisection *bisection, const bool *present) {

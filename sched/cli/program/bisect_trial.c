@@ -39,7 +39,7 @@ struct trial sp_trial_make(const struct inquiry *inquiry, const struct options *
     if (arrangement == ARRANGE_REPLAY)
         trial.jobs = inquiry->jobs;
     for (uint32_t i = 0; i < trial.member_count; i++)
-        trial.serialize |= trial.members[i]->resets && trial.jobs > 1;
+        trial.serialize |= trial.members[i]->resets && trial.jobs > 1 && present;
     qsort_r(trial.members, trial.member_count, sizeof(struct suspect *), compare_members,
             &arrangement);
     return trial;

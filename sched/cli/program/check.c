@@ -43,9 +43,13 @@ static void add_spec(struct page *page, const struct planned_spec *spec) {
 }
 
 static void add_claim(struct buffer *text, const struct planned_spec *spec, uint32_t contract) {
-    const char *name = contract & SP_RESET       ? "reset"
-                       : contract & SP_NAMESPACE ? "namespace"
-                                                 : "own-data";
+    static const char *const names[CONTRACT_BITS + 1] = {
+        [SP_RESET] = "reset", [SP_NAMESPACE] = "namespace", [SP_OWN_DATA] = "own-data"};
+    const char *name = names[contract & CONTRACT_BITS];
+    if (!name) {
+        sp_buffer_puts(text, "invalid\n");
+        return;
+    }
     bool is_alone = spec->isolate || (contract & (SP_RESET | SP_EXCLUSIVE));
     sp_buffer_printf(text, "%-9s  %s%s\n", name, is_alone ? "alone on it" : "shares it",
                      contract & SP_PER_INSTANCE ? ", cleaned for each instance" : "");
