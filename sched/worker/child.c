@@ -2,6 +2,7 @@
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/worker/launch.h"
+#include "sched/worker/verdict.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,6 +51,16 @@ struct child *sp_child_newest_server(const struct estate *estate) {
     while (child && !child->serves)
         child = child->older;
     return child;
+}
+
+void sp_holding_explain(const struct holding *holding) {
+    const struct child *server = sp_child_newest_server(holding->estate);
+    if (!server)
+        return;
+    struct buffer message = {0};
+    sp_child_describe(server, &message);
+    sp_verdict_fail(NULL, 0, sp_buffer_text(&message) + strlen("\n"));
+    sp_buffer_free(&message);
 }
 
 static bool stop_child(struct estate *estate, struct child *child, uint64_t grace) {

@@ -32,6 +32,10 @@ struct sp_op {
 /* Runs inside the start step, before the provider's `start`, so it may fail as that does. */
 void sp_holding_open(struct holding *holding);
 
+/* Runs inside a provider's step or sp_setup that has failed. It adds to the failure the command of
+ * the resource's newest server, and the end of its log. */
+void sp_holding_explain(const struct holding *holding);
+
 /* Runs as a step after the provider's `stop`, even one that failed (`stopped` is then false), and
  * releases all that the holding owns. */
 void sp_holding_close(struct holding *holding, bool stopped);
