@@ -10,7 +10,7 @@
 
 static enum exit_status refuse_start(struct buffer *error, const struct options *options) {
     struct sheet sheet = {.stream = stderr, .color = sp_options_color(options, STDERR_FILENO)};
-    sp_sheet_error(&sheet, (struct text){sp_buffer_text(error), error->size});
+    sp_sheet_error(&sheet, sp_text_of(error));
     sp_sheet_flush(&sheet, NULL);
     sp_buffer_free(&sheet.text);
     sp_buffer_free(error);

@@ -51,13 +51,12 @@ static bool expected(struct parser *parser, const char *what) {
 }
 
 static bool parse_name(struct parser *parser) {
-    bool quoted = take(parser, '"');
-    size_t length = strcspn(parser->at, quoted ? "\"" : "!&|()\"" SPACES);
+    size_t length = strcspn(parser->at, "!&|()" SPACES);
     if (!length)
         return expected(parser, "a tag");
     emit(parser, (struct term){.name = memcpy(sp_alloc(length + 1, 1), parser->at, length)});
     parser->at += length;
-    return !quoted || take(parser, '"') || expected(parser, "a closing '\"'");
+    return true;
 }
 
 static bool parse_group(struct parser *parser, int depth) {

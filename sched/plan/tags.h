@@ -1,5 +1,4 @@
-/* Tag expressions: names joined by `!`, `&` and `|`, binding in that order, and parentheses. A
- * name with one of those characters or a space goes in double quotes. */
+/* Tag expressions: names joined by `!`, `&` and `|`, binding in that order, and parentheses. */
 #ifndef SCHED_PLAN_TAGS_H
 #define SCHED_PLAN_TAGS_H
 

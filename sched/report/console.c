@@ -91,7 +91,7 @@ static void add_test(struct console *console, const struct event *event) {
 static void note_skip(struct console *console, struct text reason) {
     if (!console->skip_reason.size && reason.size <= LONGEST_REASON)
         sp_buffer_add(&console->skip_reason, reason.data, reason.size);
-    console->has_other_reasons |= !sp_text_equal(reason, sp_text_in(&console->skip_reason));
+    console->has_other_reasons |= !sp_text_equal(reason, sp_text_of(&console->skip_reason));
 }
 
 static void take_result(struct console *console, const struct event *event) {

@@ -73,8 +73,8 @@ static void add_rerun(struct summary *summary, const struct event *event) {
 /* A crash, a timeout or an exception has no line of its own to show. */
 static void add_place(struct sheet *sheet, const struct result *result) {
     struct place place = result->place;
-    if (!place.file || memmem(result->message.data, result->message.size, place.file,
-                              strlen(place.file)))
+    if (!place.file ||
+        memmem(result->message.data, result->message.size, place.file, strlen(place.file)))
         return;
     sp_buffer_puts(&sheet->text, "  declared at ");
     sp_sheet_name(sheet, place.file);
@@ -106,7 +106,7 @@ static void count_omission(struct summary *summary, struct text message) {
     struct text reason = sp_text_first_line(message);
     struct omission *omission = summary->omissions;
     while (omission < summary->omissions + MAX_REASONS && omission->count &&
-           !sp_text_equal(reason, sp_text_in(&omission->reason)))
+           !sp_text_equal(reason, sp_text_of(&omission->reason)))
         omission++;
     if (!omission->count++ && omission < summary->omissions + MAX_REASONS)
         sp_buffer_add(&omission->reason, reason.data, reason.size);
@@ -141,7 +141,7 @@ static void add_omissions(struct summary *summary) {
         sp_buffer_printf(&summary->sheet.text, "%" PRIu64 "%s test%s%s", omission->count,
                          i == MAX_REASONS ? " more" : "", sp_plural(omission->count),
                          omission->reason.size ? ": " : "");
-        sp_sheet_continue(&summary->sheet, "", sp_text_in(&omission->reason));
+        sp_sheet_continue(&summary->sheet, "", sp_text_of(&omission->reason));
     }
 }
 

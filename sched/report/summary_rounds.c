@@ -42,7 +42,8 @@ bool sp_rounds_count(struct rounds *rounds, const struct event *event) {
         test->failed = rounds->failed_count;
     }
     struct failed_test *failed = &rounds->failed[test->failed - 1];
-    bool is_same = failed->failures++ && sp_text_equal(result->message, sp_text_in(&failed->message));
+    bool is_same =
+        failed->failures++ && sp_text_equal(result->message, sp_text_of(&failed->message));
     sp_buffer_truncate(&failed->message, 0);
     sp_buffer_add(&failed->message, result->message.data, result->message.size);
     return is_same;

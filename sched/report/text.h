@@ -22,11 +22,6 @@ void sp_text_add_rationed(struct buffer *out, struct text text, bool essential, 
 struct text sp_text_first_line(struct text text);
 bool sp_text_equal(struct text a, struct text b);
 
-/* What the buffer holds, until it next changes. */
-static inline struct text sp_text_in(const struct buffer *buffer) {
-    return (struct text){sp_buffer_text(buffer), buffer->size};
-}
-
 /* A figure with its unit, with a point whatever the locale. */
 struct figure {
     char text[32];

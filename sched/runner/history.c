@@ -134,9 +134,9 @@ bool sp_history_read_durations(const char *path, struct plan *plan, struct buffe
         const char *file = basename(plan->executables[spec->executable].path);
         const struct record *record = sp_records_find(&table.specs, file, spec->name);
         if (record)
-            spec->expected_ns = time_for(record, spec->test_count < record->test_count
-                                                     ? spec->test_count
-                                                     : record->test_count);
+            spec->expected_ns =
+                time_for(record, spec->test_count < record->test_count ? spec->test_count
+                                                                       : record->test_count);
     }
     sp_history_table_free(&table);
     sp_buffer_free(&why);

@@ -87,6 +87,11 @@ test_failed_reruns_the_failures_of_the_same_shard() {
     expect_equal "$(specs_of 1/2 --failed "$(fixture scripted)")" "c f"
 }
 
+test_check_counts_the_shard() {
+    run "$SPEC_PAR" check --shard 2/3 --filter b --filter c "$(fixture scripted)"
+    expect_last_line 'The plan is safe to run in parallel; this shard has 2 tests in 1 spec, 0 resources'
+}
+
 test_the_contracts_are_checked_before_the_split() {
     for shard in 1 16; do
         SEED=1 run "$SPEC_PAR" -j2 --shard $shard/16 "$(fixture random_claims)"

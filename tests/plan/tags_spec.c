@@ -35,7 +35,6 @@ static const struct {
     {"!a & b", "00100010"},
     {"!(a & b)", "11101110"},
     {" a && b || c\r\n", "00011111"},
-    {"\"a\" & !\"a b\"", "01010101"},
     {"", "expected a tag at the end"},
     {"a &", "expected a tag at the end"},
     {"a and b", "expected '&' or '|' at column 3, before 'and b'"},
@@ -43,7 +42,6 @@ static const struct {
     {"a)", "expected '&' or '|' at column 2, before ')'"},
     {"()", "expected a tag at column 2, before ')'"},
     {"a &&& b", "expected a tag at column 5, before '& b'"},
-    {"\"a", "expected a closing '\"' at the end"},
 };
 
 SP_SPEC(tags);

@@ -101,10 +101,11 @@ static void add_plan(struct page *page) {
     add_resources(page);
 }
 
-static void add_verdict(struct page *page) {
+static void add_verdict(struct page *page, bool is_shard) {
     const struct plan *plan = page->plan;
     sp_sheet_word(&page->sheet, STYLE_GOOD, "The plan is safe to run in parallel");
-    sp_buffer_printf(&page->sheet.text, ": %" PRIu64 " test%s in %u spec%s, %u resource%s\n",
+    sp_buffer_puts(&page->sheet.text, is_shard ? "; this shard has " : ": ");
+    sp_buffer_printf(&page->sheet.text, "%" PRIu64 " test%s in %u spec%s, %u resource%s\n",
                      plan->test_count, sp_plural(plan->test_count), plan->spec_count,
                      sp_plural(plan->spec_count), plan->resource_count,
                      sp_plural(plan->resource_count));
@@ -123,7 +124,7 @@ static enum exit_status show_and_check(struct session *session) {
         add_plan(&page);
     if (sp_sheet_flush(&page.sheet, &error) &&
         (status = sp_session_check(session)) == STATUS_PASSED) {
-        add_verdict(&page);
+        add_verdict(&page, options->shard.count > 0);
         sp_sheet_flush(&page.sheet, &error);
     }
     if (error.size)
