@@ -8,18 +8,6 @@
 #include "sched/runner/ledger.h"
 #include "sched/runner/supply.h"
 
-/* What a job does with one of its slots. */
-struct hand {
-    struct job *job;
-    uint32_t slot;
-    struct seat *seat;    /* NULL until its first task */
-    struct lease *leases; /* an instance's, by claim */
-    struct work work;     /* `parts` is 0 when it has no task */
-    bool sent;            /* else the task waits for its leases */
-    bool failed;          /* a step of the task did */
-    struct hand *next;
-};
-
 enum job_phase {
     JOB_LEASING,
     JOB_PREPARING,

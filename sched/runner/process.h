@@ -87,35 +87,33 @@ struct process {
     enum role role;
     uint32_t executable;
     uint32_t spec_node; /* ROLE_OWN; else NONE */
-    uint64_t tag;
-    pid_t pid; /* 0 until it is known */
-    bool embedded, has_thread;
+    uint64_t tag, born_at;
     pthread_t thread;
+    pid_t pid;        /* 0 until it is known */
     int socket, pipe; /* -1 once closed */
+    bool embedded, has_thread, greeted;
+    bool booting; /* it cannot take work yet */
     struct buffer in, out;
-    size_t sent; /* of `out` */
-    uint64_t born_at;
-
-    bool greeted;
+    size_t sent;                /* of `out` */
     struct catalogue catalogue; /* if it sent one, until that is taken */
-    bool booting;               /* it cannot take work yet */
+
     struct board *board;
     struct seat *seats;
     uint32_t seat_count, seats_used;
     uint32_t tenants; /* those who could still finish their work in it */
+    uint32_t offspring_count;
+    struct offspring *offspring;
 
-    uint64_t doomed_at; /* when it was found broken, or 0 */
-    uint64_t kill_at;   /* or 0 */
-    bool leaving, killed, gone;
-    bool blamed;           /* a step has been found at fault for its doom */
-    char *fate;            /* why it is doomed, if no step has been */
-    struct capture output; /* printed outside any step, or since a sanitizer spoke */
-    char recent[32];       /* the end of what the pipe last gave */
-    bool sanitizer_spoke, sanitizer_placed;
+    uint64_t doomed_at;         /* when it was found broken, or 0 */
+    uint64_t kill_at;           /* or 0 */
+    char *fate;                 /* why it is doomed, if no step has been blamed */
     struct incident *incidents; /* its owner takes them when it is gone */
     struct incident *mystery;   /* among them: it died, and no step could be blamed */
-    struct offspring *offspring;
-    uint32_t offspring_count;
+    struct capture output;      /* printed outside any step, or since a sanitizer spoke */
+    char recent[32];            /* the end of what the pipe last gave */
+    bool leaving, killed, gone;
+    bool blamed; /* a step has been found at fault for its doom */
+    bool sanitizer_spoke, sanitizer_placed;
 };
 
 /* A process that has not been started. The caller holds one reference, and the loop another. */

@@ -60,7 +60,7 @@ static bool hand_out_grants(struct runner *runner) {
 
 static void run_specs(struct runner *runner) {
     for (;;) {
-        while (hand_out_grants(runner) | sp_run_advance(runner))
+        while (hand_out_grants(runner) || sp_run_advance(runner))
             continue;
         if (sp_dispatcher_done(runner->dispatcher))
             return;

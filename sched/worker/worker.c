@@ -128,7 +128,8 @@ static void after_project(struct worker *worker, const struct buffer *tail) {
 }
 
 static void clean_up_alone(struct worker *worker) {
-    worker->orphaned = worker->board->stop = true;
+    worker->orphaned = true;
+    worker->board->stop = true;
     bool idle = sp_pool_cancel(worker);
     if (idle)
         sp_class_runs_abandon(&worker->lanes[0]);

@@ -1,0 +1,60 @@
+#include "sched/runner/job_leases.h"
+
+#include "sched/base/clock.h"
+#include "sched/base/memory.h"
+
+#include <stdlib.h>
+
+void sp_job_emit_wait(const struct job *job, enum step_kind kind, uint32_t slot, uint32_t resource,
+                      uint64_t since) {
+    struct runner *runner = job->runner;
+    struct step step = {kind, job->spec->spec->node, resource, sp_run_time(runner, since),
+                        .end = sp_run_time(runner, runner->now = sp_now())};
+    struct event event = sp_job_event(job, EVENT_STEP);
+    event.slot = slot;
+    event.step = &step;
+    sp_emit(runner, &event);
+}
+
+struct lease *sp_job_request_leases(const struct job *job, bool per_instance) {
+    const struct planned_spec *spec = job->spec;
+    struct lease *leases = spec->claim_count ? sp_alloc(spec->claim_count, sizeof *leases) : NULL;
+    for (uint32_t i = 0; i < spec->claim_count; i++) {
+        const struct claim *claim = &spec->claims[i];
+        if (((claim->contract & SP_PER_INSTANCE) != 0) == per_instance)
+            sp_lease_request(&leases[i], &job->runner->supplies[claim->resource], claim->contract,
+                             job->index);
+    }
+    return leases;
+}
+
+enum lease_state sp_job_await_leases(struct job *job, struct lease *leases, uint32_t slot) {
+    enum lease_state state = LEASE_READY;
+    for (uint32_t i = 0; leases && i < job->spec->claim_count; i++) {
+        struct lease *lease = &leases[i];
+        job->now.lost_resource |= lease->state == LEASE_FAILED;
+        if (lease->state == LEASE_WAITING)
+            state = LEASE_WAITING;
+        if (lease->state != LEASE_READY || !lease->requested_at)
+            continue;
+        if (lease->endpoint && !(lease->contract & SP_OWN_DATA))
+            sp_job_emit_wait(job, STEP_AWAIT_CLEANUP, slot, lease->supply->index,
+                             lease->requested_at);
+        lease->requested_at = 0;
+    }
+    return job->now.lost_resource || job->runner->stopping ? LEASE_FAILED : state;
+}
+
+void sp_job_return_leases(const struct job *job, struct lease **leases, bool failed) {
+    for (uint32_t i = 0; *leases && i < job->spec->claim_count; i++)
+        sp_lease_return(&(*leases)[i], failed);
+    free(*leases);
+    *leases = NULL;
+}
+
+bool sp_job_has_instance_leases(const struct job *job) {
+    for (uint32_t i = 0; i < job->spec->claim_count; i++)
+        if (job->spec->claims[i].contract & SP_PER_INSTANCE)
+            return true;
+    return false;
+}
