@@ -104,13 +104,10 @@ static bool may_go_on(const struct job *job) {
 }
 
 /* Gives each idle hand a unit, or else gives its slot back. */
-static bool advance_units(struct job *job) {
+static bool deal_units(struct job *job) {
     struct attempt_state *now = &job->now;
     bool changed = false;
-    if (!may_go_on(job))
-        now->units_left = 0;
-    struct hand **link = &now->hands;
-    do {
+    for (struct hand **link = &now->hands; *link;) {
         struct hand *hand = *link;
         bool idle = !hand->work.parts, is_last = link == &now->hands && !hand->next;
         changed |= idle && (now->units_left || !is_last);
@@ -124,10 +121,25 @@ static bool advance_units(struct job *job) {
             continue;
         }
         link = &hand->next;
-    } while (*link);
+    }
+    return changed;
+}
+
+static bool is_at_work(const struct job *job) {
+    for (const struct hand *hand = job->now.hands; hand; hand = hand->next)
+        if (hand->work.parts && !sp_hand_is_lost(hand))
+            return true;
+    return false;
+}
+
+static bool advance_units(struct job *job) {
+    struct attempt_state *now = &job->now;
+    if (!may_go_on(job))
+        now->units_left = 0;
+    bool changed = deal_units(job);
     if (job->spec->concurrent && !job->one_at_a_time)
         sp_dispatcher_want(job->runner->dispatcher, job->index, now->units_left);
-    if (now->hands->next || now->hands->work.parts)
+    if (is_at_work(job))
         return changed;
     now->phase = JOB_RETRYING;
     now->cursor = job->ledger.first;
@@ -152,9 +164,8 @@ static void retry_or_finalize(struct job *job) {
 /* Its other hands may still finish what they have. */
 static bool advance_stranded(struct job *job) {
     sp_dispatcher_want(job->runner->dispatcher, job->index, 0);
-    for (const struct hand *hand = job->now.hands; hand; hand = hand->next)
-        if (hand->work.parts && !sp_hand_is_lost(hand))
-            return false;
+    if (is_at_work(job))
+        return false;
     job->now.phase = JOB_ENDING;
     return true;
 }

@@ -211,7 +211,7 @@ static void finish_call(struct supply *supply, struct call *call, const char *pu
         push(&supply->ready, namespace);
         namespace = NULL;
     } else if (call->kind == STEP_KEEP_NAMESPACE) {
-        sp_emit_note(supply->runner, NONE, "kept the namespace of %s in '%s': %s",
+        sp_emit_note(supply->runner, NONE, "kept the namespace of %s in '%s':\n%s",
                      supply->runner->plan->specs[call->spec].name, supply->resource->name,
                      published);
     }

@@ -43,11 +43,27 @@ void sp_provisions_free(struct worker *worker) {
     free(worker->provisions);
 }
 
-static bool run(struct lane *lane, const struct provision *provision, enum step_kind kind,
-                sp_body_ body, void *self, const void *data) {
+struct explained {
+    struct lane *lane;
+    struct holding *holding;
+    sp_body_ body;
+    void *self;
+};
+
+static void call_and_explain(void *self, const void *data) {
+    const struct explained *call = self;
+    if (sp_step_call(call->lane, call->body, call->self, data) == JUMP_CANCELLED)
+        siglongjmp(*sp_thread.jump, JUMP_CANCELLED);
+    if (call->lane->shared->failed)
+        sp_holding_explain(call->holding);
+}
+
+static bool run(struct lane *lane, struct provision *provision, enum step_kind kind, sp_body_ body,
+                void *self, const void *data) {
     struct mark mark = {kind, provision->index, 0, 0};
     struct scope scope = {.node = NONE};
-    enum ending ending = sp_step(lane, mark, &scope, body, self, data);
+    enum ending ending = sp_step(lane, mark, &scope, call_and_explain,
+                                 &(struct explained){lane, &provision->holding, body, self}, data);
     sp_scope_unwind(lane, &scope, mark);
     return ending == ENDING_PASSED;
 }
