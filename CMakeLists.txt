@@ -21,11 +21,16 @@ endif()
 # Gives one of our own targets the project's flags, which no user of it inherits.
 function(specpar_own_target target)
   set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF CXX_STANDARD 17
-                                             CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+                                             CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+                                             UNITY_BUILD OFF)
   target_include_directories(${target} PRIVATE ${specpar_SOURCE_DIR} ${specpar_SOURCE_DIR}/include)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE SPECPAR_VERSION="${specpar_VERSION}")
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow
                                            $<$<BOOL:${SPECPAR_WERROR}>:-Werror>)
+  if(NOT specpar_IS_TOP_LEVEL AND NOT SPECPAR_WERROR)
+    # These sources inherit the warnings of the project round them, which were not meant for them.
+    target_compile_options(${target} PRIVATE -w)
+  endif()
 endfunction()
 
 # Adds every folder below `parent` that has a CMakeLists.txt.

@@ -1,6 +1,10 @@
 # The libraries that users link, and the spec-par program.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(SPECPAR_PROGRAM REQUIRED IMPORTED_TARGET jansson libxml-2.0 libdw libelf)
+pkg_check_modules(SPECPAR_PROGRAM IMPORTED_TARGET jansson libxml-2.0 libelf)
+if(NOT SPECPAR_PROGRAM_FOUND)
+  message(FATAL_ERROR "spec-par needs Jansson, libxml2 and libelf. On Debian and Ubuntu, install "
+                      "libjansson-dev, libxml2-dev and libelf-dev.")
+endif()
 
 set(providers ${specpar_SOURCE_DIR}/contracts/providers)
 file(GLOB library_sources CONFIGURE_DEPENDS */*.c ../contracts/*.c ${providers}/*.c)
@@ -13,12 +17,17 @@ add_library(specpar STATIC ${library_sources})
 add_library(specpar::specpar ALIAS specpar)
 specpar_own_target(specpar)
 target_include_directories(specpar INTERFACE $<BUILD_INTERFACE:${specpar_SOURCE_DIR}/include>)
+target_compile_features(specpar INTERFACE c_std_11)
 # With -pthread in the compile flags too, gcc makes coverage counters atomic.
 target_compile_options(specpar PUBLIC -pthread)
 target_link_libraries(specpar PUBLIC -pthread ${CMAKE_DL_LIBS} m)
 
 if(SPECPAR_JEMALLOC)
-  pkg_check_modules(SPECPAR_LIBJEMALLOC REQUIRED jemalloc)
+  pkg_check_modules(SPECPAR_LIBJEMALLOC jemalloc)
+  if(NOT SPECPAR_LIBJEMALLOC_FOUND)
+    message(FATAL_ERROR "spec-par needs jemalloc (libjemalloc-dev on Debian and Ubuntu). To build "
+                        "without it, pass -DSPECPAR_JEMALLOC=OFF.")
+  endif()
   # The library refers to jemalloc only weakly, so --as-needed would drop it.
   list(JOIN SPECPAR_LIBJEMALLOC_LDFLAGS "," flags)
   set(jemalloc_flag "-Wl,--push-state,--no-as-needed,${flags},--pop-state")

@@ -43,4 +43,29 @@ test_add_subdirectory() {
     expect_equal "$(ctest_tests .name)" notes
 }
 
+test_the_outer_projects_settings_do_not_break_the_build() {
+    write_project 'set(CMAKE_C_STANDARD 99)' 'set(CMAKE_UNITY_BUILD ON)' 'set(BUILD_SHARED_LIBS ON)' \
+        'add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wcast-qual -Werror)' \
+        "add_subdirectory(\"$SOURCE_DIR\" spec-par EXCLUDE_FROM_ALL)" \
+        "specpar_add_suite(notes \"$CONSUMER/notes_spec.c\" LIBRARIES specpar::sqlite)"
+    build_project project -DSPECPAR_JEMALLOC="$JEMALLOC"
+    succeeds ctest --test-dir out --verbose
+    expect_text '2 passed, 0 failed, 0 skipped'
+    # The search of a build directory must not take spec-par's own programs for suites.
+    succeeds out/spec-par/spec-par out
+    expect_last_line '2 passed, 0 failed, 0 skipped'
+}
+
+test_a_missing_library_is_named_with_its_package() {
+    hide_module jemalloc
+    run cmake -S "$SOURCE_DIR" -B out -DSPECPAR_TESTS=OFF
+    expect_status 1
+    expect_text libjemalloc-dev
+    expect_text -DSPECPAR_JEMALLOC=OFF
+    rm modules/jansson.pc
+    run cmake -S "$SOURCE_DIR" -B other -DSPECPAR_TESTS=OFF
+    expect_status 1
+    expect_text libjansson-dev
+}
+
 run_tests "$@"

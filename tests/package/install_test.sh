@@ -55,6 +55,14 @@ test_find_package_in_a_prefix_with_a_space() {
     expect_text '0 tests failed out of 1'
 }
 
+test_find_package_through_a_linked_lib_as_on_a_merged_usr() {
+    install_package
+    mkdir root
+    ln -s "$PREFIX"/lib* root
+    CMAKE_PREFIX_PATH=$PWD/root build_project "$CONSUMER/installed"
+    expect_text "specpar_DIR:PATH=$PWD/root/lib" out/CMakeCache.txt
+}
+
 test_a_missing_component_is_named_with_its_cause() {
     install_package
     write_project 'find_package(specpar REQUIRED COMPONENTS mysql)'
