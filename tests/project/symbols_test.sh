@@ -2,7 +2,7 @@
 # The libraries that users link must not collide with the code under test, nor need more than libc.
 source "$(dirname "$0")/../lib.sh"
 
-guards='setenv|putenv|unsetenv|clearenv|chdir|fchdir|freopen(64)?|pthread_create'
+guards='setenv|putenv|unsetenv|clearenv|chdir|fchdir|freopen(64)?|pthread_create|_exit|_Exit|quick_exit'
 sanitizer_hooks='__(asan|lsan|tsan|ubsan|sanitizer)_[a-z_]+'
 
 # Prints what the archives export and should not. ASan adds a __odr_asan name for each global.
