@@ -26,6 +26,7 @@ struct summary {
     struct sheet sheet;
     struct omission omissions[MAX_REASONS + 1]; /* the last takes all further reasons */
     struct rounds rounds;
+    struct buffer last_error;
     uint32_t error_count;
     bool told_of_failure; /* of the spec whose results are coming */
 };
@@ -169,6 +170,23 @@ static void add_ending(struct summary *summary, const struct event *event) {
     sp_buffer_puts(&sheet->text, "\n");
 }
 
+static void take_error(struct summary *summary, struct text text) {
+    summary->error_count++;
+    sp_buffer_truncate(&summary->last_error, 0);
+    sp_buffer_add(&summary->last_error, text.data, text.size);
+}
+
+/* The console shares the stream, so it may already have failed the run for the same cause. */
+static bool flush(struct summary *summary, struct buffer *error) {
+    struct buffer cause = {0};
+    bool is_news = !sp_sheet_flush(&summary->sheet, &cause) &&
+                   !sp_text_equal(sp_text_of(&cause), sp_text_of(&summary->last_error));
+    if (is_news)
+        sp_buffer_puts(error, cause.data);
+    sp_buffer_free(&cause);
+    return !is_news;
+}
+
 static bool report(struct reporter *self, const struct event *event, struct buffer *error) {
     struct summary *summary = (struct summary *)self;
     if (event->kind == EVENT_RESULT)
@@ -176,17 +194,18 @@ static bool report(struct reporter *self, const struct event *event, struct buff
     else if (event->kind == EVENT_SPEC_DONE)
         add_hook_output(summary, event);
     else if (event->kind == EVENT_ERROR)
-        summary->error_count++;
+        take_error(summary, event->text);
     else if (event->kind == EVENT_RUN_ENDED)
         add_ending(summary, event);
     bool is_due = event->kind == EVENT_RUN_ENDED || summary->sheet.text.size > MAX_GATHERED;
-    return !is_due || sp_sheet_flush(&summary->sheet, error);
+    return !is_due || flush(summary, error);
 }
 
 static void destroy(struct reporter *self) {
     struct summary *summary = (struct summary *)self;
     for (size_t i = 0; i < COUNT_OF(summary->omissions); i++)
         sp_buffer_free(&summary->omissions[i].reason);
+    sp_buffer_free(&summary->last_error);
     sp_rounds_free(&summary->rounds);
     sp_buffer_free(&summary->sheet.text);
     free(summary);
