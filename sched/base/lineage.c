@@ -42,8 +42,11 @@ void sp_lineage_join(uint64_t tag) {
     setrlimit(RLIMIT_LOCKS, &(struct rlimit){tag, RLIM_INFINITY});
 }
 
-/* prlimit would refuse a server that runs as another user, in a container's root too. */
 uint64_t sp_lineage_of(pid_t pid) {
+    struct rlimit limit;
+    if (pid > 0 && prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0)
+        return limit.rlim_cur == RLIM_INFINITY ? 0 : limit.rlim_cur;
+    /* That refuses a server that runs as another user, to a container's root too. */
     static const char label[] = "Max file locks";
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/limits", (int)pid);

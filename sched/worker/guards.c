@@ -1,3 +1,6 @@
+/* With it, the header would rename freopen, and both names need a guard. */
+#undef _FILE_OFFSET_BITS
+#undef _TIME_BITS
 #include "sched/worker/guards.h"
 
 #include "sched/worker/class_run.h"
@@ -37,6 +40,13 @@ static void guard(const char *function, const char *what) {
     sp_lane_unlock(lane);
     if (guarded)
         refuse(function, what);
+}
+
+/* glibc cannot reopen a routed stream at all, so this one is refused at -j1 too. */
+static FILE *guard_stream(FILE *stream) {
+    if (sp_output_is_routed(stream) && sp_thread.kind != THREAD_FORKED)
+        refuse("freopen", "a standard stream");
+    return sp_output_unroute(stream);
 }
 
 /* Looked up ahead, since _exit must be safe in a signal handler and after vfork. */
@@ -87,12 +97,14 @@ __attribute__((weak)) int fchdir(int descriptor) {
     return real(descriptor);
 }
 
-/* glibc cannot reopen a routed stream at all, so this one is refused at -j1 too. */
 __attribute__((weak)) FILE *freopen(const char *path, const char *mode, FILE *stream) {
-    if (sp_output_is_routed(stream) && sp_thread.kind != THREAD_FORKED)
-        refuse("freopen", "a standard stream");
     REAL(freopen);
-    return real(path, mode, sp_output_unroute(stream));
+    return real(path, mode, guard_stream(stream));
+}
+
+__attribute__((weak)) FILE *freopen64(const char *path, const char *mode, FILE *stream) {
+    REAL(freopen64);
+    return real(path, mode, guard_stream(stream));
 }
 
 __attribute__((weak)) void _exit(int status) {
