@@ -25,7 +25,7 @@ function panel(fixture, left, title,    i, y, scale, count) {
         box(left, y, wall[fixture, rows[i]] * scale, 17, "rest")
         box(left, y, setup[fixture, rows[i]] * scale, 17, "setup")
         text(left + wall[fixture, rows[i]] * scale + 6, y + 13, "ink",
-             sprintf("%.0f ms <tspan class=\"dim\">%d setup%s</tspan>", wall[fixture, rows[i]], count, count == 1 ? "" : "s"))
+             sprintf("%.0f ms<tspan class=\"dim\">, %d setup%s</tspan>", wall[fixture, rows[i]], count, count == 1 ? "" : "s"))
     }
 }
 

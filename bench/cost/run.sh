@@ -8,7 +8,7 @@ export LC_ALL=C
 spec_par=$1/spec-par suite=$1/bench/cost/bench-cost runs=${2:-3} here=$(dirname "$0")
 [[ $runs =~ ^[1-9][0-9]*$ ]] || { echo "bench: '$runs' is not a number of runs" >&2 && exit 2; }
 modes=(single per-root per-leaf per-test fork-per-leaf) sizes=(1 5 20 100)
-declare -A titles=([sqlite]='A SQLite schema' [memory]='A table in memory')
+declare -A titles=([sqlite]='A SQLite schema' [memory]='A table in memory' [wait]='A wait')
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -57,31 +57,41 @@ sweep() {
 }
 
 print_sweep() {
-    echo "${titles[$1]}: calls, and their time in ms, by the tests in each class."
+    echo "${titles[$1]}: calls and their time, by the tests in each class."
     echo
-    echo "| Scope | Mode | 1 test | 5 tests | 20 tests | 100 tests | Whole run, 100 tests |"
-    echo "|---|---|--:|--:|--:|--:|--:|"
+    echo "| Scope | Mode | Calls | 1 test | 5 tests | 20 tests | 100 tests | Whole run, 100 tests |"
+    echo "|---|---|---|--:|--:|--:|--:|--:|"
     awk -v fixture="$1" '$1 == fixture {
-        if ($4 == 1) printf "| %s | %s |", $2, $3
-        printf " %d: %.1f |", $5, $6
+        rule = $2 == "project" ? "1" : $2 == "class" || $3 !~ /^per-/ ? "classes" : "classes × instances"
+        if ($4 == 1) printf "| %s | %s | %s |", $2, $3, rule
+        printf " %d: %.1f ms |", $5, $6
         if ($4 == 100) printf " %.0f ms |\n", $7
     }' "$scratch/cells"
     echo
 }
 
+# prediction_row FIXTURE DECLARED-MODE
+prediction_row() {
+    COST_FIXTURE=$1 COST_TESTS=10 COST_SIZE=7 "$spec_par" cost -j1 --isolation "$2" \
+        --repeat $((2 * runs - 1)) --state-dir "$scratch/state" --json "$scratch/json" "$suite" >/dev/null
+    jq -r '.modes | del(.declared)[] | [.measured.instances, .predicted.setup_ns,
+        .measured.setup_ns["median", "min", "max"]] | @tsv' "$scratch/json" |
+        awk -v row="${titles[$1]} | $2" '{
+            errors = errors sprintf(" %+.1f%% |", 100 * ($2 - $3) / $3)
+            instances += $1; time += $3; spread += ($5 - $4) / $3
+        } END { printf "| %s | %.1f ms | %.0f%% |%s\n", row, time / instances / 1e6, 100 * spread / NR, errors }'
+}
+
 print_predictions() {
-    echo "What \`spec-par cost\` predicts from runs as declared (per-root), against what it measures."
+    local fixture
+    echo "The error of the setup time that \`spec-par cost\` predicts for each mode from another. The spread is"
+    echo "how far the measured time itself ranged over the runs, on average."
     echo
-    echo "| Fixture | Mode | Instances | Each | Predicted | Measured | Error |"
-    echo "|---|---|--:|--:|--:|--:|--:|"
-    for fixture in sqlite memory; do
-        COST_FIXTURE=$fixture COST_TESTS=20 COST_SIZE=6 "$spec_par" cost -j1 --isolation per-root \
-            --repeat "$runs" --state-dir "$scratch/state" --json "$scratch/json" "$suite" >/dev/null
-        jq -r '.modes | del(.declared) | to_entries[] | [.key, .value.measured.instances,
-            .value.predicted.setup_ns, .value.measured.setup_ns.median] | @tsv' "$scratch/json" |
-            awk -v fixture=$fixture '{
-                printf "| %s | %s | %d | %.1f ms | %.0f ms | %.0f ms | %+.1f%% |\n",
-                    fixture, $1, $2, $4 / $2 / 1e6, $3 / 1e6, $4 / 1e6, 100 * ($3 - $4) / $4 }'
+    echo "| Fixture | Predicted from | One setup | Spread |$(printf ' %s |' "${modes[@]}")"
+    echo "|---|---|--:|--:|--:|--:|--:|--:|--:|"
+    for fixture in wait sqlite memory; do
+        prediction_row $fixture single
+        prediction_row $fixture per-leaf
     done
 }
 

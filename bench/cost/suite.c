@@ -1,7 +1,7 @@
 /* Three classes whose tests read one fixture, for -j1. The environment says what and where:
- *   COST_FIXTURE  sqlite or memory        COST_SCOPE  project, class or instance
+ *   COST_FIXTURE  sqlite, memory or wait  COST_SCOPE  project, class or instance
  *   COST_TESTS    tests in each class, in contexts of five
- *   COST_SIZE     scales the fixture      COST_LOG    gets a line with each setup's nanoseconds */
+ *   COST_SIZE     scales what is built    COST_LOG    gets a line with each setup's nanoseconds */
 #include "sched/base/clock.h"
 
 #include <specpar/specpar.h>
@@ -11,13 +11,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     CLASSES = 3,
     CONTEXT_SIZE = 5,
     TABLES = 20,
     ROWS = 100,
-    ENTRIES = 1 << 20
+    ENTRIES = 1 << 20,
+    WAIT_US = 10000
 };
 
 static sqlite3 *database;
@@ -58,13 +60,19 @@ static void build_table(void) {
         table[i] = entry_for(i);
 }
 
+static bool fixture_is(const char *fixture) {
+    return !strcmp(setting("COST_FIXTURE", "sqlite"), fixture);
+}
+
 static void set_up(void *self, const void *data) {
     (void)self, (void)data;
     uint64_t start = sp_now();
-    if (!strcmp(setting("COST_FIXTURE", "sqlite"), "sqlite"))
+    if (fixture_is("sqlite"))
         build_schema();
-    else
+    else if (fixture_is("memory"))
         build_table();
+    else
+        usleep(WAIT_US);
     uint64_t time = sp_now() - start;
     FILE *log = fopen(setting("COST_LOG", "/dev/null"), "ae");
     sp_assert_not_null(log);
@@ -82,10 +90,10 @@ static void tear_down(void *self, const void *data) {
 
 static void read_fixture(void *self, const void *data) {
     (void)self, (void)data;
-    if (table) {
+    if (fixture_is("memory"))
         sp_assert_eq(table[ENTRIES - 1], entry_for(ENTRIES - 1));
+    if (!fixture_is("sqlite"))
         return;
-    }
     sqlite3_stmt *query;
     sp_assert_eq(sqlite3_prepare_v2(database, "SELECT count(*) FROM t0", -1, &query, NULL),
                  SQLITE_OK);

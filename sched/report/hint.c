@@ -2,6 +2,7 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
+#include "sched/report/sheet.h"
 #include "sched/report/text.h"
 
 #include <inttypes.h>
@@ -54,14 +55,17 @@ static void print_hint(const struct hint *hint, const struct plan *plan) {
     }
     if (repeated < LEAST_TIME || repeated * 100 / hint->work < LEAST_PERCENT)
         return;
-    struct buffer name = {0};
-    sp_text_add_name(&name, plan->specs[worst].name);
-    fprintf(hint->stream,
-            "hint: repeated instance setup took %s, %" PRIu64 "%% of the specs' time, most of all "
-            "in '%s' (%" PRIu64 " instances, %s); 'spec-par cost' shows what would save it\n",
-            sp_duration(repeated).text, repeated * 100 / hint->work, sp_buffer_text(&name),
-            hint->setups[worst].instances / plan->repeat, sp_mode_name(plan->specs[worst].mode));
-    sp_buffer_free(&name);
+    struct sheet sheet = {.stream = hint->stream};
+    sp_buffer_printf(&sheet.text,
+                     "hint: repeated instance setup took %s, %" PRIu64 "%% of the specs' time, "
+                     "most of all in '",
+                     sp_duration(repeated).text, repeated * 100 / hint->work);
+    sp_sheet_name(&sheet, plan->specs[worst].name);
+    sp_buffer_printf(
+        &sheet.text, "' (%" PRIu64 " instances, %s); 'spec-par cost' shows what would save it\n",
+        hint->setups[worst].instances / plan->repeat, sp_mode_name(plan->specs[worst].mode));
+    sp_sheet_flush(&sheet, NULL);
+    sp_buffer_free(&sheet.text);
 }
 
 static bool report(struct reporter *self, const struct event *event, struct buffer *error) {

@@ -65,6 +65,7 @@ test_modes_that_do_not_work() {
     expect_text "'needy' fails under single: it needs its own isolation, per-leaf"
     expect_text "'crowd' is n/a under single [shared-instance]"
     expect_json c.json '[.advice[] | select(.subject == "copies") | .kind]' '["prepare"]'
+    expect_match "'copies' sets up 4 .* seed data to the resource's sp_setup"
 }
 
 test_each_spec_is_charged_for_its_contract() {
@@ -125,6 +126,14 @@ test_json_on_the_standard_output() {
     run "$SPEC_PAR" cost --predict --filter 'needy/*' --json - "$(fixture costly)"
     expect_json "$OUT" '.specs[0].name' '"needy"'
     expect_not test -e .spec-par
+}
+
+test_a_table_that_cannot_be_written() {
+    status=0
+    "$SPEC_PAR" cost --predict --filter 'needy/*' --json c.json "$(fixture costly)" >/dev/full 2>log || status=$?
+    expect_status 4
+    expect_text "No space left on device" log
+    expect_json c.json .runs 1
 }
 
 test_the_hint() {

@@ -27,6 +27,8 @@ test_whole_after_a_crash() {
     expect_last_line "2 passed, 1 failed, 0 skipped"
     expect_whole_reports
     expect_xpath out/r.xml '//testcase[failure]/@name' second
+    expect_xpath out/r.xml 'contains(//testsuite[@name="spec-par"]/system-err, "lost its process")' true
+    expect_text "stopped.c:$(line_of stopped 'crashes, second') &middot;" out/r.html
 }
 
 test_whole_and_not_green_after_ctrl_c() {

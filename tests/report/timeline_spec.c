@@ -38,7 +38,7 @@ static void run(struct play *play, uint32_t spec, uint32_t slot, uint64_t start,
 }
 
 static const char *critical_path(struct play *play) {
-    static const char *const causes[] = {"", " slot ", " lease ", " alone ", " ready "};
+    static const char *const causes[] = {"", " slot ", " lease ", " alone ", " again ", " ready "};
     size_t count;
     struct link *links = sp_timeline_critical_path(&play->timeline, &play->plan, &count);
     for (size_t i = 0; i < count; i++)
@@ -90,6 +90,21 @@ SP_TEST(timeline, follows_an_isolated_spec) {
     run(self, 2, 1, 0, 10);
     run(self, 3, 0, 10, 30);
     sp_assert_str_eq(critical_path(self), "0-10 alone 10-30");
+}
+
+SP_TEST(timeline, follows_a_spec_that_runs_again) {
+    run(self, 2, 0, 0, 10);
+    run(self, 2, 1, 10, 30);
+    sp_assert_str_eq(critical_path(self), "0-10 again 10-30");
+}
+
+SP_TEST(timeline, follows_a_slot_that_a_running_spec_gave_back) {
+    self->specs[2].concurrent = true;
+    tell(self, EVENT_SPEC_STARTED, 2, 0, 0, NULL);
+    step(self, STEP_TEST, 2, 1, 1, 4);
+    tell(self, EVENT_SPEC_ENDED, 2, 0, 10, NULL);
+    run(self, 3, 1, 5, 30);
+    sp_assert_str_eq(critical_path(self), "1-4 slot 5-30");
 }
 
 SP_TEST(timeline, frees_the_slot_that_a_concurrent_spec_left) {

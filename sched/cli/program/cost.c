@@ -6,6 +6,7 @@
 #include "sched/report/console.h"
 #include "sched/report/program/cost_output.h"
 #include "sched/report/program/destination.h"
+#include "sched/report/sheet.h"
 
 #include <stddef.h>
 #include <stdio.h>
@@ -133,22 +134,33 @@ static bool write_file(struct destination *destination, const struct cost *cost,
     return written;
 }
 
-static enum exit_status print(const struct cost *cost, const struct options *options,
-                              const struct settings *settings) {
+/* Writes `text`, and frees it. */
+static bool show(FILE *stream, struct buffer *text, struct buffer *error) {
+    struct sheet sheet = {.stream = stream};
+    sp_sheet_lines(&sheet, "", sp_text_of(text));
+    bool written = sp_sheet_flush(&sheet, error);
+    sp_buffer_free(&sheet.text);
+    sp_buffer_free(text);
+    return written;
+}
+
+static enum exit_status judge(const struct cost *cost, const struct settings *settings) {
     struct buffer text = {0};
-    sp_cost_write_text(cost, options->quiet ? 0 : options->verbose ? NONE : SHOWN_SPECS, &text);
-    fputs(text.data,
-          sp_is_stdout(settings->json) || sp_is_stdout(settings->html) ? stderr : stdout);
-    fflush(stdout);
-    sp_buffer_truncate(&text, 0);
     bool over = settings->max_multiplier > 0 &&
                 sp_cost_write_overruns(cost, settings->max_multiplier, &text);
-    fputs(text.data, stderr);
-    sp_buffer_free(&text);
+    show(stderr, &text, NULL);
     const char *failure = cost->whole[AS_DECLARED].failure;
     if (failure)
         return sp_complain(STATUS_FAILED, "the suite fails as declared: %s", failure);
     return over ? STATUS_FAILED : STATUS_PASSED;
+}
+
+static bool print(const struct cost *cost, const struct options *options,
+                  const struct settings *settings, struct buffer *error) {
+    struct buffer text = {0};
+    sp_cost_write_text(cost, options->quiet ? 0 : options->verbose ? NONE : SHOWN_SPECS, &text);
+    bool taken = sp_is_stdout(settings->json) || sp_is_stdout(settings->html);
+    return show(taken ? stderr : stdout, &text, error);
 }
 
 static enum exit_status open_files(const struct settings *settings, struct destination **json,
@@ -175,9 +187,12 @@ static enum exit_status run(const struct options *options, const void *given) {
         status = measure(cost, options, settings);
     if (status == STATUS_PASSED) {
         sp_cost_summarize(cost);
-        status = print(cost, options, settings);
-        if (!write_file(json, cost, sp_cost_write_json, &error) ||
-            !write_file(html, cost, sp_cost_write_html, &error))
+        /* The files come first, since a reader such as `head` may close the pipe. */
+        bool written = write_file(json, cost, sp_cost_write_json, &error) &&
+                       write_file(html, cost, sp_cost_write_html, &error);
+        written &= print(cost, options, settings, written ? &error : NULL);
+        status = judge(cost, settings);
+        if (!written)
             status = sp_complain(STATUS_ENVIRONMENT, "%s", error.data);
     }
     sp_cost_free(cost);

@@ -123,11 +123,13 @@ static void summarize_spec(struct cost_spec *spec) {
         cell->predicted = median_of(cell->predictions, cell->prediction_count);
     }
     const struct cell *single = &spec->cells[SP_SINGLE_INSTANCE];
-    uint64_t baseline = single->predicted;
-    if (single->sample_count && !single->failure)
-        baseline = single->median.values[SETUP];
-    for (int mode = 0; mode < MODE_COUNT; mode++)
-        spec->cells[mode].baseline = baseline;
+    for (struct cell *cell = spec->cells; cell < spec->cells + MODE_COUNT; cell++) {
+        if (single->sample_count && (!single->failure || cell == single))
+            cell->baseline = single->median.values[SETUP];
+        else
+            cell->baseline =
+                cell->sample_count ? cell->median.values[AS_SINGLE] : single->predicted;
+    }
 }
 
 static void summarize_whole(struct cost *cost, int mode) {

@@ -36,8 +36,9 @@ enum {
     TIME = CALLS + SCOPE_COUNT,
     BYTES = TIME + SCOPE_COUNT,
     INSTANCES = BYTES + SCOPE_COUNT,
-    SETUP,   /* the time of the instance and context scopes: what a mode repeats */
-    ELAPSED, /* how long the spec held its leases, or the run took */
+    SETUP,     /* the time of the instance and context scopes: what a mode repeats */
+    AS_SINGLE, /* what SETUP would be for a single instance, going by this run */
+    ELAPSED,   /* how long the spec held its leases, or the run took */
     VALUE_COUNT
 };
 

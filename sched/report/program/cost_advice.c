@@ -31,8 +31,16 @@ static const char *single_verdict(const struct cost_spec *spec) {
     const struct cell *single = &spec->cells[SP_SINGLE_INSTANCE];
     if (!single->sample_count)
         return "";
-    return single->failure ? ", and keep the mode: it fails as a single instance"
-                           : ", or drop the mode: it also passes as a single instance";
+    return single->failure ? "; keep the mode: it fails as a single instance"
+                           : "; or drop the mode: it also passes as a single instance";
+}
+
+/* With a claim for each instance, class hooks have no endpoint to seed. */
+static const char *better_place(const struct cost_spec *spec) {
+    for (uint32_t i = 0; i < spec->claim_count; i++)
+        if (spec->claims[i].contract & SP_PER_INSTANCE)
+            return "SP_PREPARE_SPEC, and seed data to the resource's sp_setup";
+    return "SP_PREPARE_SPEC";
 }
 
 static void advise_prepare(struct advice_list *list, const struct cost_spec *spec) {
@@ -43,16 +51,16 @@ static void advise_prepare(struct advice_list *list, const struct cost_spec *spe
                     "prepare", spec->name, spec->before_spec.file ? spec->before_spec : spec->place,
                     each * less(instances, 1),
                     sp_format("'%s' sets up %" PRIu64 " instances (%s), at %s each: move what its "
-                              "tests only read to SP_PREPARE_SPEC%s",
+                              "tests only read to %s%s",
                               spec->name, instances, sp_mode_name(spec->mode),
-                              sp_duration(each).text, single_verdict(spec))});
+                              sp_duration(each).text, better_place(spec), single_verdict(spec))});
     if (spec->context.repeated_time)
         offer(list, (struct advice){
                         "prepare", spec->name, spec->context.place, spec->context.repeated_time,
                         sp_format("'%s' runs the context '%s' %" PRIu64 " times (%s): move "
-                                  "what its tests only read to SP_PREPARE_SPEC",
+                                  "what its tests only read to %s",
                                   spec->name, spec->context.name, spec->context.runs,
-                                  sp_mode_name(spec->mode))});
+                                  sp_mode_name(spec->mode), better_place(spec))});
 }
 
 /* A fork copies memory and no resource, so it is only for a spec without claims. */

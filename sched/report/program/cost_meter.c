@@ -187,6 +187,8 @@ static void end_run(struct meter *meter, const struct event *event) {
         struct metered_spec *spec = &meter->specs[i];
         if (!spec->figures)
             continue;
+        spec->sample.values[AS_SINGLE] =
+            sp_cost_predict(event->plan, i, SP_SINGLE_INSTANCE, spec->nodes).setup;
         sp_upkeep_charge(meter->upkeep, i, &spec->sample);
         struct cell *cell = &spec->figures->cells[meter->mode];
         *APPEND(cell->samples, cell->sample_count) = spec->sample;

@@ -51,6 +51,12 @@ static void add_heading(struct buffer *out, const struct event *event) {
     }
     if (event->plan->repeat > 1 && event->spec != NONE)
         sp_buffer_printf(out, "round %u &middot; ", event->round + 1);
+    /* A crash's message does not say where. */
+    struct place place = event->result->place;
+    if (place.file && !strstr(event->result->message.data, place.file)) {
+        sp_page_add_name(out, place.file);
+        sp_buffer_printf(out, ":%u &middot; ", place.line);
+    }
     sp_buffer_printf(out, "%s</span></summary>", sp_duration(event->result->duration).text);
     sp_buffer_free(&path);
 }

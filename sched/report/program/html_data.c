@@ -129,11 +129,9 @@ static json_t *describe_span(const struct span *span, enum cause cause) {
                                         [SPAN_SLOT] = "slot",
                                         [SPAN_STARTUP] = "startup",
                                         [SPAN_PROJECT] = "project"};
-    static const char *const causes[] = {[CAUSE_NONE] = "",
-                                         [CAUSE_SLOT] = "slot",
-                                         [CAUSE_LEASE] = "lease",
-                                         [CAUSE_ALONE] = "alone",
-                                         [CAUSE_READY] = "ready"};
+    static const char *const causes[] = {
+        [CAUSE_NONE] = "",       [CAUSE_SLOT] = "slot",   [CAUSE_LEASE] = "lease",
+        [CAUSE_ALONE] = "alone", [CAUSE_AGAIN] = "again", [CAUSE_READY] = "ready"};
     return json_pack("[s i i i o o s]", kinds[span->kind], span->owner, span->slot, span->awaited,
                      sp_json_number(span->start), sp_json_number(span->end), causes[cause]);
 }

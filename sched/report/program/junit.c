@@ -27,7 +27,7 @@ struct junit {
     struct children suites, cases;
     bool in_suite;
     uint32_t executable, spec, round; /* whose `cases` they are */
-    struct buffer class_name;
+    struct buffer class_name, notes;
     xmlHashTablePtr executables; /* for a spec's name, how many executables have it */
     xmlHashTablePtr labels;      /* for a case that is no test, how often its name was used */
     size_t spent;                /* see sp_text_add_rationed */
@@ -249,11 +249,11 @@ static void add_error(struct junit *junit, const struct plan *plan, const char *
                &(struct event){.plan = plan, .executable = NONE, .spec = NONE, .result = &result});
 }
 
-static void end_with_output(struct junit *junit, const struct event *event) {
+static void end_with_text(struct junit *junit, const struct event *event, const char *element) {
     enter_suite(junit, event);
     if (event->text.size)
         xmlTextWriterWriteRaw(junit->cases.writer, BAD_CAST "\n    ");
-    write_element(junit, "system-out", event->text, junit->cases.totals.failed != 0);
+    write_element(junit, element, event->text, junit->cases.totals.failed != 0);
     end_suite(junit, event->plan);
 }
 
@@ -262,7 +262,7 @@ static void end_spec(struct junit *junit, const struct event *event) {
         return;
     if (event->duration)
         junit->cases.duration = event->duration;
-    end_with_output(junit, event);
+    end_with_text(junit, event, "system-out");
 }
 
 /* A run that did not pass must not leave a report in which everything did. */
@@ -273,13 +273,17 @@ static void explain_status(struct junit *junit, const struct event *event) {
     char *why = event->signal ? sp_format("the run was interrupted by signal %d", event->signal)
                               : sp_format("the run ended with status %d", event->status);
     add_error(junit, event->plan, "run", (struct text){why, strlen(why)});
-    end_suite(junit, event->plan);
     free(why);
 }
 
 static void end_run(struct junit *junit, const struct event *event, struct buffer *out) {
     end_suite(junit, event->plan);
     explain_status(junit, event);
+    struct event notes = *event;
+    notes.text = sp_text_of(&junit->notes);
+    if (notes.text.size)
+        end_with_text(junit, &notes, "system-err");
+    end_suite(junit, event->plan);
     junit->suites.duration = event->time;
     xmlTextWriterPtr writer = writer_to(out);
     xmlTextWriterStartDocument(writer, NULL, "UTF-8", NULL);
@@ -287,6 +291,11 @@ static void end_run(struct junit *junit, const struct event *event, struct buffe
     end_parent(writer, &junit->suites, "\n");
     xmlTextWriterEndDocument(writer);
     xmlFreeTextWriter(writer);
+}
+
+static void add_note(struct junit *junit, struct text text) {
+    sp_buffer_add(&junit->notes, text.data, text.size);
+    sp_buffer_puts(&junit->notes, "\n");
 }
 
 static void add(struct format *self, const struct event *event, struct buffer *out) {
@@ -299,7 +308,9 @@ static void add(struct format *self, const struct event *event, struct buffer *o
     else if (event->kind == EVENT_SPEC_DONE)
         end_spec(junit, event);
     else if (event->kind == EVENT_NOTE && event->printed)
-        end_with_output(junit, event);
+        end_with_text(junit, event, "system-out");
+    else if (event->kind == EVENT_NOTE)
+        add_note(junit, event->text);
     else if (event->kind == EVENT_ERROR)
         add_error(junit, event->plan, "environment", event->text);
     else if (event->kind == EVENT_RUN_ENDED)
@@ -316,6 +327,7 @@ static void destroy(struct format *self) {
     free_children(&junit->cases);
     free_children(&junit->suites);
     sp_buffer_free(&junit->class_name);
+    sp_buffer_free(&junit->notes);
     xmlHashFree(junit->executables, free_count);
     xmlHashFree(junit->labels, free_count);
     free(junit);

@@ -95,16 +95,20 @@ static enum cause cause_of(const struct plan *plan, const struct span *span,
     if (earlier->kind == SPAN_PROJECT)
         return spec->executable == earlier->owner ? CAUSE_READY : CAUSE_NONE;
     const struct planned_spec *other = &plan->specs[earlier->owner];
+    if (earlier->kind == SPAN_SLOT)
+        return earlier->slot == span->slot && span->awaited == NONE ? CAUSE_SLOT : CAUSE_NONE;
+    if (spec == other)
+        return CAUSE_AGAIN;
     if (claims(other, span->awaited))
         return CAUSE_LEASE;
-    if (plan->jobs > 1 && (spec->isolate || other->isolate || spec == other))
+    if (plan->jobs > 1 && (spec->isolate || other->isolate))
         return CAUSE_ALONE;
     return earlier->slot == span->slot || other->concurrent ? CAUSE_SLOT : CAUSE_NONE;
 }
 
 static int latest_end_first(const void *a, const void *b) {
     const struct span *x = a, *y = b;
-    return (x->end < y->end) - (x->end > y->end);
+    return x->end != y->end ? (x->end < y->end ? 1 : -1) : (int)x->kind - (int)y->kind;
 }
 
 static void reverse(struct link *links, size_t count) {
@@ -119,14 +123,16 @@ struct link *sp_timeline_critical_path(const struct timeline *timeline, const st
                                        size_t *count) {
     struct span *spans = sp_alloc(timeline->span_count, sizeof *spans);
     size_t span_count = 0;
+    /* A concurrent spec gives back slots before it ends. */
     for (size_t i = 0; i < timeline->span_count; i++)
-        if (timeline->spans[i].kind != SPAN_SLOT)
+        if (timeline->spans[i].kind != SPAN_SLOT ||
+            plan->specs[timeline->spans[i].owner].concurrent)
             spans[span_count++] = timeline->spans[i];
     qsort(spans, span_count, sizeof *spans, latest_end_first);
 
     struct link *links = NULL, *last = NULL;
     *count = 0;
-    for (size_t i = 0; i < span_count && (!last || last->span.kind == SPAN_LEASES); i++) {
+    for (size_t i = 0; i < span_count && (!last || last->span.kind <= SPAN_SLOT); i++) {
         if (last && spans[i].end <= last->span.start)
             last->cause = cause_of(plan, &last->span, &spans[i]);
         if (last ? last->cause != CAUSE_NONE : spans[i].kind == SPAN_LEASES) {

@@ -32,7 +32,8 @@ enum cause {
     CAUSE_NONE,  /* it is the first */
     CAUSE_SLOT,  /* every slot was taken */
     CAUSE_LEASE, /* that one held the lease on `awaited` */
-    CAUSE_ALONE, /* one of the two is isolated, or they are one spec */
+    CAUSE_ALONE, /* one of the two is isolated */
+    CAUSE_AGAIN, /* they are one spec, in another round or after a crash */
     CAUSE_READY  /* it needed that resource or project */
 };
 

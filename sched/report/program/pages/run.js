@@ -96,7 +96,7 @@ function resourceLanes() {
 
 function causeText({cause, awaited}) {
   return {slot: 'a free slot', lease: `the lease on ${plan.resources[awaited]}`,
-          alone: 'its turn to run alone', ready: 'start-up'}[cause] || '';
+          alone: 'its turn to run alone', again: 'its own earlier run', ready: 'start-up'}[cause] || '';
 }
 
 function button(text, title, action) {
