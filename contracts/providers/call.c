@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *until_call_ends(sp_op *op, void *memory) {
+void *sp_call_adopt(sp_op *op, void *memory) {
     if (!memory)
         sp_op_fail(op, "out of memory");
     sp_defer(free, memory);
@@ -19,11 +19,11 @@ char *sp_call_format(sp_op *op, const char *format, ...) {
     char *text = NULL;
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return until_call_ends(op, length < 0 ? NULL : text);
+    return sp_call_adopt(op, length < 0 ? NULL : text);
 }
 
 void *sp_call_alloc(sp_op *op, size_t size) {
-    return until_call_ends(op, calloc(1, size));
+    return sp_call_adopt(op, calloc(1, size));
 }
 
 const char *sp_call_quote(sp_op *op, const char *text) {

@@ -4,6 +4,8 @@
 
 #include <specpar/provider.h>
 
+/* Takes over what malloc gave, and fails the call if that is NULL. */
+__attribute__((returns_nonnull)) void *sp_call_adopt(sp_op *op, void *memory);
 /* A formatted string. */
 __attribute__((returns_nonnull, format(printf, 2, 3))) char *
 sp_call_format(sp_op *op, const char *format, ...);

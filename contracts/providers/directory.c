@@ -87,4 +87,5 @@ const sp_provider sp_directory = {
     .snapshot = snapshot,
     .reset_spares_namespaces = true,
     .concurrent_calls = true,
+    .settings = "",
 };

@@ -27,8 +27,9 @@ static struct pg_resource *make_state(sp_op *op) {
     return pg;
 }
 
-static void free_state(void *state) {
-    struct pg_resource *pg = state;
+static void free_state(void *op) {
+    struct pg_resource *pg = sp_op_state(op);
+    sp_op_set_state(op, NULL);
     sp_pg_pool_close(&pg->pool);
     sp_pg_address_free(&pg->address);
     if (pg->password_file >= 0)
@@ -39,8 +40,8 @@ static void free_state(void *state) {
     free(pg);
 }
 
-const char *sp_pg_url_variable(const sp_op *op) {
-    char *variable = sp_pg_temporary(sp_pg_format("SPECPAR_%s_URL", sp_op_resource(op)));
+const char *sp_pg_url_variable(sp_op *op) {
+    char *variable = sp_call_format(op, "SPECPAR_%s_URL", sp_op_resource(op));
     for (char *c = variable; *c; c++)
         if (*c >= 'a' && *c <= 'z')
             *c = (char)(*c - 'a' + 'A');
@@ -63,7 +64,7 @@ static bool find_existing_server(sp_op *op, struct pg_resource *pg) {
 /* Tests print their endpoint, so it must not hold the password. It names a password file that
  * exists only in our memory. The empty password keeps PGPASSWORD from overriding that file. */
 static char *hide_password(sp_op *op, struct pg_resource *pg) {
-    const char *escaped = sp_pg_temporary(sp_pg_escape(pg->address.password, ":\\", "\\"));
+    const char *escaped = sp_call_adopt(op, sp_pg_escape(pg->address.password, ":\\", "\\"));
     char self[32] = ""; /* not getpid(), which /proc may know by another number */
     pg->password_file = memfd_create("pgpass", MFD_CLOEXEC);
     if (pg->password_file < 0 || fchmod(pg->password_file, 0600) != 0 ||
@@ -88,7 +89,7 @@ const char *sp_pg_database_of(const sp_op *op) {
 static void create_shared(sp_op *op, struct pg_link *link) {
     struct pg_resource *pg = sp_op_state(op);
     const char *template = sp_op_setting(op, "template");
-    template = sp_pg_temporary(sp_pg_escape(template ? template : "template0", "\"", "\""));
+    template = sp_call_adopt(op, sp_pg_escape(template ? template : "template0", "\"", "\""));
     PGresult *result = sp_pg_query(link, "CREATE DATABASE %s TEMPLATE \"%s\"%s", pg->shared.text,
                                    template, sp_pg_copy_strategy(pg, link));
     pg->has_databases = result || !link->conn; /* with no answer, it may have been made */
@@ -117,7 +118,7 @@ static void stop(sp_op *op) {
     struct pg_resource *pg = sp_op_state(op);
     if (!pg)
         return;
-    sp_defer(free_state, pg);
+    sp_defer(free_state, op);
     /* A private server's databases go with its directory, unless that is kept. */
     if (pg->has_databases && (!pg->bindir || pg->keeps)) {
         struct pg_link *link = sp_pg_take(op);
@@ -158,7 +159,7 @@ static void drop_namespace(sp_op *op) {
 static void keep_namespace(sp_op *op) {
     struct pg_resource *pg = sp_op_state(op);
     const char *name = sp_pg_database_of(op);
-    const char *kept = sp_pg_temporary(sp_pg_format("specpar_kept_%s", sp_op_namespace(op)));
+    const char *kept = sp_call_format(op, "specpar_kept_%s", sp_op_namespace(op));
     struct pg_link *link = sp_pg_take(op);
     bool ok = sp_pg_vacate(link, name) &&
               sp_pg_done(sp_pg_query(link,
@@ -170,16 +171,15 @@ static void keep_namespace(sp_op *op) {
         sp_pg_keep_server(op, kept);
         return;
     }
-    const char *target = sp_pg_temporary(sp_pg_format("%s dbname=%s", pg->address.server, kept));
+    const char *target = sp_call_format(op, "%s dbname=%s", pg->address.server, kept);
     sp_op_publish(op, "open it:   psql %s\nremove it: psql %s -c 'DROP DATABASE %s'",
-                  sp_pg_shell_word(target), sp_pg_shell_word(pg->address.shown), kept);
+                  sp_call_quote(op, target), sp_call_quote(op, pg->address.shown), kept);
 }
 
 static void probe(sp_op *op) {
     const struct pg_resource *pg = sp_op_state(op);
     sp_op_check_servers(op);
-    struct pg_link *link = sp_pg_take(op);
-    sp_pg_require(op, link, sp_pg_done(sp_pg_query(link, "SELECT")), "reach PostgreSQL any longer");
+    sp_pg_take(op);
     /* A server that is shutting down may still serve the sessions that it has. */
     if (!sp_pg_accepts_connections(&pg->address))
         sp_op_fail(op, "PostgreSQL at %s no longer accepts connections", pg->address.shown);
@@ -198,4 +198,5 @@ const sp_provider sp_postgres = {
     .snapshot = sp_pg_snapshot,
     .reset_spares_namespaces = true,
     .concurrent_calls = true,
+    .settings = "bindir account locale config template",
 };

@@ -1,5 +1,12 @@
 #include "contracts/providers/postgres_resource.h"
 
+#include <time.h>
+
+enum {
+    CLOSING_MS = 1000,
+    PAUSE_MS = 20
+};
+
 /* CREATE DATABASE copies neither the template's settings nor its grants, owner, connection limit or
  * comment. This gives the statements that do, or NULL if there are none. A list of names is stored
  * already quoted, which only FROM CURRENT takes back unchanged. */
@@ -32,10 +39,27 @@ static PGresult *list_properties(struct pg_link *link, const char *from, const c
         to, from);
 }
 
+/* Only a session that has written has a transaction id. One that is closing soon loses it. */
+static void refuse_uncommitted_work(sp_op *op, struct pg_link *link, const char *name) {
+    for (int waited_ms = 0; waited_ms < CLOSING_MS; waited_ms += PAUSE_MS) {
+        PGresult *writers = sp_pg_query(link,
+                                        "SELECT FROM pg_stat_activity WHERE datname = '%s'"
+                                        " AND backend_xid IS NOT NULL AND state ~ '^idle'",
+                                        name);
+        int count = PQntuples(writers);
+        PQclear(writers);
+        if (count == 0)
+            return;
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_MS * 1000000L}, NULL);
+    }
+    sp_op_fail(op, "sp_setup left a transaction open, whose changes would be lost; commit it");
+}
+
 void sp_pg_freeze(sp_op *op, struct pg_link *link) {
     struct pg_resource *pg = sp_op_state(op);
     const char *shared = pg->shared.text, *baseline = pg->baseline.text;
     PGresult *properties = NULL;
+    refuse_uncommitted_work(op, link, shared);
     if (sp_pg_vacate(link, shared) &&
         sp_pg_done(sp_pg_query(link, "ALTER DATABASE %s RENAME TO %s", shared, baseline)))
         properties = list_properties(link, baseline, shared);

@@ -36,22 +36,41 @@ static int count_rows(PGresult *result) {
     return count;
 }
 
-/* A prepared transaction outlives its session, and can be ended only from its own database. */
-static bool roll_back_prepared(struct pg_link *link, const char *name) {
-    PGresult *prepared = sp_pg_query(
-        link, "SELECT quote_literal(gid) FROM pg_prepared_xacts WHERE database = '%s'", name);
-    if (PQntuples(prepared) == 0)
-        return sp_pg_done(prepared);
+/* Runs the statements that `list` holds, one a row, from inside the database. It clears `list`. */
+static bool run_inside(struct pg_link *link, const char *name, PGresult *list) {
+    if (PQntuples(list) == 0)
+        return sp_pg_done(list);
     struct pg_link inside = {.address = link->address, .deadline_ms = link->deadline_ms};
     bool ok = sp_pg_done(sp_pg_query(link, "ALTER DATABASE %s ALLOW_CONNECTIONS true", name)) &&
               sp_pg_open(&inside, name);
-    for (int i = 0; ok && i < PQntuples(prepared); i++)
-        ok = sp_pg_done(sp_pg_query(&inside, "ROLLBACK PREPARED %s", PQgetvalue(prepared, i, 0)));
+    for (int i = 0; ok && i < PQntuples(list); i++)
+        ok = sp_pg_done(sp_pg_query(&inside, "%s", PQgetvalue(list, i, 0)));
     if (inside.error[0])
         memcpy(link->error, inside.error, sizeof link->error);
     sp_pg_close(&inside);
-    PQclear(prepared);
+    PQclear(list);
     return ok;
+}
+
+/* A prepared transaction outlives its session, and can be ended only from its own database. */
+static bool roll_back_prepared(struct pg_link *link, const char *name) {
+    return run_inside(link, name,
+                      sp_pg_query(link,
+                                  "SELECT format('ROLLBACK PREPARED %%L', gid)"
+                                  " FROM pg_prepared_xacts WHERE database = '%s'",
+                                  name));
+}
+
+/* A subscription also stops a drop. Parted from its slot, it goes without a call to its publisher.
+ */
+static bool drop_subscriptions(struct pg_link *link, const char *name) {
+    return run_inside(link, name,
+                      sp_pg_query(link,
+                                  "SELECT format('ALTER SUBSCRIPTION %%1$I DISABLE; ALTER"
+                                  " SUBSCRIPTION %%1$I SET (slot_name = NONE); DROP SUBSCRIPTION"
+                                  " %%1$I', subname) FROM pg_subscription JOIN pg_database d"
+                                  " ON d.oid = subdbid WHERE datname = '%s'",
+                                  name));
 }
 
 /* DROP DATABASE's FORCE would do, but it polls only every 100 ms, even for a session that is just
@@ -82,8 +101,8 @@ bool sp_pg_drop(struct pg_link *link, const char *name) {
     int usable = count_rows(sp_pg_query(
         link, "SELECT FROM pg_database WHERE datname = '%s' AND datconnlimit <> -2", name));
     /* Vacating fails if another reaper came first. The drop says whether it mattered. */
-    if (usable > 0)
-        sp_pg_vacate(link, name);
+    if (usable > 0 && sp_pg_vacate(link, name))
+        drop_subscriptions(link, name);
     return sp_pg_done(sp_pg_query(link, "DROP DATABASE IF EXISTS %s", name));
 }
 

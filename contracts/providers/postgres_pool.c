@@ -13,11 +13,6 @@ struct loan {
     int index;
 };
 
-char *sp_pg_temporary(char *memory) {
-    sp_defer(free, memory);
-    return memory;
-}
-
 void sp_pg_require(sp_op *op, const struct pg_link *link, bool ok, const char *doing) {
     if (!ok)
         sp_op_fail(op, "cannot %s at %s: %s", doing, link->address->shown, link->error);
@@ -67,7 +62,14 @@ static void narrow(struct pg_pool *pool, int refused) {
 static bool make_ready(sp_op *op, struct pg_link *link) {
     const struct pg_resource *pg = sp_op_state(op);
     sp_pg_allow(link, sp_op_timeout_ms(op));
-    if (link->conn || (sp_pg_open(link, NULL) && sp_pg_hold_run(link, pg->run)))
+    /* A spec, or an administrator, may have ended the session while it was idle. */
+    bool was_open = link->conn != NULL;
+    if (sp_pg_done(sp_pg_query(link, "SELECT")))
+        return true;
+    sp_pg_close(link);
+    if (was_open && sp_op_timeout_ms(op) == 1)
+        return false;
+    if (sp_pg_open(link, NULL) && sp_pg_hold_run(link, pg->run))
         return true;
     sp_pg_close(link);
     return false;

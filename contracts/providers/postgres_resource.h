@@ -3,6 +3,7 @@
 #ifndef CONTRACTS_PROVIDERS_POSTGRES_RESOURCE_H
 #define CONTRACTS_PROVIDERS_POSTGRES_RESOURCE_H
 
+#include "contracts/providers/call.h"
 #include "contracts/providers/postgres_database.h"
 
 #include <pthread.h>
@@ -37,12 +38,9 @@ struct pg_resource {
     atomic_ulong namespaces;
 };
 
-/* Frees `memory` when the provider's call ends, and returns it. */
-char *sp_pg_temporary(char *memory);
-
 /* postgres.c */
 /* "SPECPAR_<RESOURCE>_URL", until the call ends. */
-const char *sp_pg_url_variable(const sp_op *op);
+const char *sp_pg_url_variable(sp_op *op);
 /* The name of the database in sp_op_endpoint(op). */
 const char *sp_pg_database_of(const sp_op *op);
 
@@ -61,8 +59,6 @@ void sp_pg_require(sp_op *op, const struct pg_link *link, bool ok, const char *d
 void sp_pg_start_server(sp_op *op);
 /* Lets its files outlive the run, and publishes how to open the database `name` in them. */
 void sp_pg_keep_server(sp_op *op, const char *name);
-/* `text` as one word for a shell, until the call ends. */
-const char *sp_pg_shell_word(const char *text);
 
 /* postgres_baseline.c */
 /* Makes the shared database into the baseline, which nobody can connect to. */

@@ -36,23 +36,18 @@ static const char privacy[] = "listen_addresses = ''\n"
 static const char *const environment[] = {"TZ=UTC",      "LC_ALL=C",         "PGDATA", "PGPORT",
                                           "PGDATESTYLE", "PGCLIENTENCODING", NULL};
 
-static const char *join(const char *directory, const char *name) {
-    return sp_pg_temporary(sp_pg_format("%s/%s", directory, name));
-}
-
-const char *sp_pg_shell_word(const char *text) {
-    const char *escaped = sp_pg_temporary(sp_pg_escape(text, "'", "'\\'"));
-    return sp_pg_temporary(sp_pg_format("'%s'", escaped));
+static const char *join(sp_op *op, const char *directory, const char *name) {
+    return sp_call_format(op, "%s/%s", directory, name);
 }
 
 /* An absolute copy of `directory` if it holds the server's programs; else NULL. */
-static char *check_bindir(const char *directory) {
-    bool found = access(join(directory, "initdb"), X_OK) == 0 &&
-                 access(join(directory, "postgres"), X_OK) == 0;
+static char *check_bindir(sp_op *op, const char *directory) {
+    bool found = access(join(op, directory, "initdb"), X_OK) == 0 &&
+                 access(join(op, directory, "postgres"), X_OK) == 0;
     return found ? realpath(directory, NULL) : NULL;
 }
 
-static char *ask_pg_config(void) {
+static char *ask_pg_config(sp_op *op) {
     char line[4096] = "";
     FILE *output =
         popen("pg_config --bindir 2>/dev/null", "re"); // NOLINT(cert-env33-c): fixed text
@@ -61,11 +56,11 @@ static char *ask_pg_config(void) {
     bool answered = fgets(line, sizeof line, output) != NULL;
     pclose(output);
     line[strcspn(line, "\n")] = '\0';
-    return answered ? check_bindir(line) : NULL;
+    return answered ? check_bindir(op, line) : NULL;
 }
 
 /* On Debian pg_config comes with libpq, whose release need not have a server installed. */
-static char *find_newest_package(void) {
+static char *find_newest_package(sp_op *op) {
     glob_t found = {0};
     const char *newest = NULL;
     glob("/usr/lib/postgresql/*/bin/initdb", 0, NULL, &found);
@@ -74,18 +69,18 @@ static char *find_newest_package(void) {
         if (!newest || strverscmp(found.gl_pathv[i], newest) > 0)
             newest = found.gl_pathv[i];
     }
-    char *bindir = newest ? check_bindir(newest) : NULL;
+    char *bindir = newest ? check_bindir(op, newest) : NULL;
     globfree(&found);
     return bindir;
 }
 
 static char *find_bindir(sp_op *op) {
     const char *setting = sp_op_setting(op, "bindir");
-    char *bindir = setting ? check_bindir(setting) : ask_pg_config();
+    char *bindir = setting ? check_bindir(op, setting) : ask_pg_config(op);
     if (!bindir && setting)
         sp_op_fail(op, "the setting bindir is %s, which lacks the programs initdb and postgres",
                    setting);
-    if (!bindir && !(bindir = find_newest_package()))
+    if (!bindir && !(bindir = find_newest_package(op)))
         sp_op_fail(
             op,
             "no PostgreSQL server is installed: neither `pg_config --bindir` nor "
@@ -106,7 +101,7 @@ static char *choose_account(sp_op *op) {
 static void make_cluster(sp_op *op, const char *directory, const char *data) {
     const struct pg_resource *pg = sp_op_state(op);
     const char *locale = sp_op_setting(op, "locale");
-    const char *arguments[] = {join(pg->bindir, "initdb"),
+    const char *arguments[] = {join(op, pg->bindir, "initdb"),
                                "--no-sync",
                                "--auth=trust",
                                "--username=postgres",
@@ -165,6 +160,27 @@ static void release_segment_on_exit(const char *data) {
         shmctl(id, IPC_RMID, NULL);
 }
 
+static void free_options(void *options) {
+    PQconninfoFree(options);
+}
+
+/* libpq takes a key that is left out from a PG variable or a service, meant for some other server.
+ * These would lead a client away from ours, or make it refuse a login that needs no password. */
+static const char *private_address(sp_op *op, const char *directory) {
+    static const char steering[] = " hostaddr options channel_binding gssencmode require_auth "
+                                   "requirepeer target_session_attrs ";
+    const char *address = sp_call_format(op, "host=%s port=5432 user=postgres", directory);
+    PQconninfoOption *defaults = PQconndefaults();
+    sp_defer(free_options, defaults);
+    for (const PQconninfoOption *option = defaults; option && option->keyword; option++) {
+        const char *plain = option->compiled ? option->compiled : "";
+        if (option->val && strcmp(option->val, plain) != 0 &&
+            strstr(steering, sp_call_format(op, " %s ", option->keyword)))
+            address = sp_call_format(op, "%s %s='%s'", address, option->keyword, plain);
+    }
+    return address;
+}
+
 static bool is_ready(sp_op *op, void *address) {
     (void)op;
     return sp_pg_accepts_connections(address);
@@ -175,14 +191,11 @@ void sp_pg_start_server(sp_op *op) {
     pg->bindir = find_bindir(op);
     pg->account = choose_account(op);
     const char *directory = sp_op_server_directory(op, pg->account);
-    const char *data = join(directory, "data");
+    const char *data = join(op, directory, "data");
     make_cluster(op, directory, data);
     configure(op, directory, data);
-    /* Each key that is left out would be taken from a PG variable, meant for some other server. */
-    sp_pg_address_parse(&pg->address,
-                        sp_pg_temporary(sp_pg_format(
-                            "host=%s hostaddr='' port=5432 user=postgres options=''", directory)));
-    const char *arguments[] = {join(pg->bindir, "postgres"), "-D", data, NULL};
+    sp_pg_address_parse(&pg->address, private_address(op, directory));
+    const char *arguments[] = {join(op, pg->bindir, "postgres"), "-D", data, NULL};
     sp_command server = {.arguments = arguments,
                          .environment = environment,
                          .directory = directory,
@@ -212,8 +225,9 @@ static void write_opener(sp_op *op, const char *path, const char *directory) {
             "database=$1\n"
             "shift\n"
             "\"$bin/psql\" -d %s\" dbname=$database\" \"$@\"\n",
-            sp_pg_shell_word(pg->bindir), directory,
-            sp_pg_shell_word(pg->account ? pg->account : ""), sp_pg_shell_word(pg->address.server));
+            sp_call_quote(op, pg->bindir), directory,
+            sp_call_quote(op, pg->account ? pg->account : ""),
+            sp_call_quote(op, pg->address.server));
     if (!file || fclose(file) != 0)
         sp_op_fail(op, "cannot write %s: %s", path, strerror(errno));
 }
@@ -222,10 +236,10 @@ static void write_opener(sp_op *op, const char *path, const char *directory) {
 void sp_pg_keep_server(sp_op *op, const char *name) {
     struct pg_resource *pg = sp_op_state(op);
     const char *directory = sp_op_server_directory(op, pg->account);
-    const char *opener = join(sp_op_directory(op), "open");
+    const char *opener = join(op, sp_op_directory(op), "open");
     if (!atomic_exchange(&pg->keeps, true))
         write_opener(op, opener, directory);
     sp_op_keep_directories(op);
-    sp_op_publish(op, "open it:   sh %s %s\nremove it: rm -rf %s %s", sp_pg_shell_word(opener),
-                  name, sp_pg_shell_word(sp_op_directory(op)), directory);
+    sp_op_publish(op, "open it:   sh %s %s\nremove it: rm -rf %s %s", sp_call_quote(op, opener),
+                  name, sp_call_quote(op, sp_op_directory(op)), directory);
 }

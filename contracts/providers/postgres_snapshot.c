@@ -20,11 +20,13 @@ static const char table_queries[] =
     "   ELSE left(r, 60) || ''... '' || hashtextextended(r, 0) END || '' #'' ||"
     "   row_number() OVER (PARTITION BY r), r"
     "   FROM (SELECT ROW(t.*)::text COLLATE \"C\" AS r FROM ONLY %1$s t) rows'"
-    "  ELSE 'SELECT %1$L, (%2$s)::text, ROW(t.*)::text FROM ONLY %1$s t' END, c.oid::regclass, key)"
+    "  ELSE 'SELECT %1$L, %2$s, ROW(t.*)::text FROM ONLY %1$s t' END, c.oid::regclass, key)"
     " FROM pg_class c JOIN schemas s ON s.oid = relnamespace, LATERAL ("
-    "  SELECT string_agg(format('t.%I', attname), ', ' ORDER BY array_position(conkey, attnum)) AS "
-    "key"
+    "  SELECT string_agg(format(CASE WHEN typcategory = 'N' THEN '%L || t.%I::text'"
+    "   ELSE '%L || quote_literal(t.%I::text)' END, attname || '=', attname), ' || '', '' || '"
+    "   ORDER BY array_position(conkey, attnum)) AS key"
     "  FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)"
+    "  JOIN pg_type ON pg_type.oid = atttypid"
     "  WHERE conrelid = c.oid AND contype = 'p') primary_key"
     " WHERE relkind IN ('r', 'm') AND relispopulated";
 

@@ -201,4 +201,5 @@ const sp_provider sp_server = {
     .name = "server",
     .start = sp_server_start,
     .probe = sp_op_check_servers,
+    .settings = "command endpoint ready user",
 };

@@ -170,4 +170,5 @@ const sp_provider sp_sqlite = {
     .snapshot = sp_sqlite_snapshot,
     .reset_spares_namespaces = true,
     .concurrent_calls = true,
+    .settings = "busy_timeout_ms",
 };

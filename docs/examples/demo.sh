@@ -33,4 +33,4 @@ printf '\n-j1 took %d ms and -j8 took %d ms. (Each payment waits 50 ms for a sta
     "$serial" "$took"
 
 heading "3. What each isolation mode makes the same setup cost."
-show 0 cost -j8 sqlite/specs
+show 0 cost -q -j8 sqlite/specs

@@ -47,6 +47,9 @@ typedef struct sp_provider {
     bool reset_spares_namespaces;
     /* `reset`, `probe` and the namespace callbacks may run on several threads at once. */
     bool concurrent_calls;
+    /* The keys that it reads with sp_op_setting, separated by spaces. Any other key then gets a
+     * note in the report. NULL accepts all. */
+    const char *settings;
 } sp_provider;
 
 /* Gives the endpoint that `start` or `open_namespace` made. */
@@ -68,7 +71,8 @@ void *sp_op_state(const sp_op *op);
 /* How long this call may still wait and yet fail in its own words before its deadline; at least 1.
  */
 uint32_t sp_op_timeout_ms(sp_op *op);
-/* As sp_fail, and adds the command of the resource's newest server and the end of its log. */
+/* As sp_fail, without a file and line. Whichever way a call fails, the report adds the command of
+ * the resource's newest server and the end of its log. */
 __attribute__((noreturn, format(printf, 2, 3))) void sp_op_fail(sp_op *op, const char *format, ...);
 /* In `snapshot`: one piece of data, such as a row (`group` is its table) or a file. No two have the
  * same group and key. Reports show those two; of the bytes only a digest is kept. */

@@ -32,7 +32,7 @@ static size_t read_tail(const char *path, char *tail) {
     return size > 0 ? (size_t)size : 0;
 }
 
-void sp_child_describe(const struct child *child, struct buffer *message) {
+static void describe(const struct child *child, struct buffer *message) {
     char tail[TAIL_BYTES];
     size_t size = read_tail(child->log, tail), start = size;
     for (int lines = 0; start > 0 && (tail[start - 1] != '\n' || ++lines < TAIL_LINES);)
@@ -46,7 +46,7 @@ void sp_child_describe(const struct child *child, struct buffer *message) {
     }
 }
 
-struct child *sp_child_newest_server(const struct estate *estate) {
+static struct child *newest_server(const struct estate *estate) {
     struct child *child = estate ? estate->children : NULL;
     while (child && !child->serves)
         child = child->older;
@@ -54,11 +54,11 @@ struct child *sp_child_newest_server(const struct estate *estate) {
 }
 
 void sp_holding_explain(const struct holding *holding) {
-    const struct child *server = sp_child_newest_server(holding->estate);
+    const struct child *server = newest_server(holding->estate);
     if (!server)
         return;
     struct buffer message = {0};
-    sp_child_describe(server, &message);
+    describe(server, &message);
     sp_verdict_fail(NULL, 0, sp_buffer_text(&message) + strlen("\n"));
     sp_buffer_free(&message);
 }
@@ -123,8 +123,16 @@ static bool has_ended(const struct child *child, siginfo_t *end) {
            end->si_pid;
 }
 
-__attribute__((noreturn)) static void fail_ended(const struct child *child, const siginfo_t *end,
-                                                 const char *when) {
+/* sp_holding_explain describes the newest server, so this does only the others. */
+__attribute__((noreturn)) static void fail_about(sp_op *op, const struct child *child,
+                                                 struct buffer *message) {
+    if (child != newest_server(op->holding->estate))
+        describe(child, message);
+    sp_op_fail_with(message);
+}
+
+__attribute__((noreturn)) static void fail_ended(sp_op *op, const struct child *child,
+                                                 const siginfo_t *end, const char *when) {
     struct buffer message = {0};
     sp_buffer_puts(&message, child->serves ? "the server " : "the command ");
     if (!end->si_pid)
@@ -135,8 +143,7 @@ __attribute__((noreturn)) static void fail_ended(const struct child *child, cons
         sp_buffer_printf(&message, "was killed by signal %d (%s)", end->si_status,
                          strsignal(end->si_status));
     sp_buffer_puts(&message, when);
-    sp_child_describe(child, &message);
-    sp_op_fail_with(&message);
+    fail_about(op, child, &message);
 }
 
 /* Pauses for a small share of the wait so far. Once time is up, it fails the call instead. */
@@ -150,8 +157,7 @@ static void pause_for(sp_op *op, const struct child *child, uint64_t began) {
     sp_buffer_printf(&message, "%s after %ju ms; sp_timeout_ms on the resource allows more",
                      child->serves ? "the server was not ready" : "the command had not ended",
                      (uintmax_t)((now - began) / MILLISECOND));
-    sp_child_describe(child, &message);
-    sp_op_fail_with(&message);
+    fail_about(op, child, &message);
 }
 
 static bool succeeded(const siginfo_t *end) {
@@ -165,7 +171,7 @@ void sp_op_run(sp_op *op, const sp_command *command) {
         pause_for(op, child, began);
     stop_child(op->holding->estate, child, 0);
     if (!succeeded(&end))
-        fail_ended(child, &end, "");
+        fail_ended(op, child, &end, "");
     unlink(child->log);
 }
 
@@ -177,7 +183,7 @@ void sp_op_start_server(sp_op *op, const sp_command *command,
         siginfo_t end;
         /* Asked second: if it has ended, whatever answered was not our server. */
         if (has_ended(server, &end))
-            fail_ended(server, &end,
+            fail_ended(op, server, &end,
                        succeeded(&end) ? " before it was ready; it must stay in the foreground"
                                        : " before it was ready");
         if (answered)
@@ -186,21 +192,21 @@ void sp_op_start_server(sp_op *op, const sp_command *command,
 }
 
 const char *sp_op_server_log(sp_op *op) {
-    const struct child *server = sp_child_newest_server(op->holding->estate);
+    const struct child *server = newest_server(op->holding->estate);
     return server ? server->log : NULL;
 }
 
 void sp_op_check_servers(sp_op *op) {
     siginfo_t end;
-    for (const struct child *child = sp_child_newest_server(op->holding->estate); child;
+    for (const struct child *child = newest_server(op->holding->estate); child;
          child = child->older)
         if (child->serves && !child->stopped && has_ended(child, &end))
-            fail_ended(child, &end, " while it was in use");
+            fail_ended(op, child, &end, " while it was in use");
 }
 
 void sp_op_stop_servers(sp_op *op) {
     struct estate *estate = op->holding->estate;
-    for (struct child *child = sp_child_newest_server(estate); child; child = child->older)
+    for (struct child *child = newest_server(estate); child; child = child->older)
         if (child->serves && !stop_child(estate, child, grace_before(sp_op_deadline(op))))
             sp_op_fail(op, "cannot stop the process group %d", child->group.leader);
 }

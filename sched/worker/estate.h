@@ -41,10 +41,6 @@ struct account {
 /* The account called `name`, or our own if that is NULL. Fails the call if we cannot become it. */
 struct account sp_account_find(sp_op *op, const char *name);
 
-/* Appends the child's command and the end of its log. */
-void sp_child_describe(const struct child *child, struct buffer *message);
-/* The newest child that serves, or NULL. */
-struct child *sp_child_newest_server(const struct estate *estate);
 /* Stops every child that is left, as far as it can. */
 void sp_children_stop(struct estate *estate, uint64_t deadline);
 

@@ -79,14 +79,12 @@ void sp_op_fail_with(struct buffer *message) {
 }
 
 void sp_op_fail(sp_op *op, const char *format, ...) {
+    (void)op;
     struct buffer message = {0};
     va_list arguments;
     va_start(arguments, format);
     sp_buffer_vprintf(&message, format, arguments);
     va_end(arguments);
-    const struct child *server = sp_child_newest_server(op->holding->estate);
-    if (server)
-        sp_child_describe(server, &message);
     sp_op_fail_with(&message);
 }
 

@@ -30,6 +30,20 @@ test_copies_keep_an_applications_own_setting() {
     expect_count 2 'result: acme$'
 }
 
+test_the_providers_idle_sessions_may_be_ended() {
+    hold -v
+    expect_equal "$(psql -XAt -d "$(cat held)" -c "SELECT bool_and(pg_terminate_backend(pid))
+        FROM pg_stat_activity WHERE application_name = 'spec-par'")" t
+    release
+    expect_status 0
+}
+
+test_a_namespace_with_a_subscription_is_dropped() {
+    SPEC_SQL="CREATE SUBSCRIPTION \"It's\" CONNECTION 'host=$SCRATCH' PUBLICATION p
+        WITH (connect = false)" run "$SPEC_PAR" --filter namespace_runs "$(fixture steered)"
+    expect_status 0
+}
+
 test_200_namespaces_on_few_connections() {
     run "$SPEC_PAR" -j32 "$(fixture crowd)"
     expect_status 0
@@ -48,7 +62,8 @@ test_odd_tmpdir() {
 
 test_is_private_and_ignores_variables_for_other_servers() {
     export PGHOST=$SCRATCH/none PGPORT=1 PGUSER=none PGDATABASE=none PGDATA=$SCRATCH/none
-    export PGSSLMODE=require PGOPTIONS=--no-such-option SPECPAR_MY_DB_URL=' '
+    export PGSSLMODE=require PGOPTIONS=--no-such-option PGCHANNELBINDING=require
+    export PGGSSENCMODE=require PGREQUIREPEER=none PGTARGETSESSIONATTRS=standby SPECPAR_MY_DB_URL=' '
     CONFIG="listen_addresses = 'localhost'" ACCOUNT=nobody LOCALE=C hold -v
     expect_equal "$(psql -XAt -d "$(cat held)" -c 'SHOW listen_addresses')" ""
     expect_equal "$(psql -XAt -d "$(cat held)" -c 'SELECT DISTINCT datcollate FROM pg_database')" C

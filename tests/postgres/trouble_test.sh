@@ -27,7 +27,14 @@ test_server_refuses_its_configuration() {
 }
 
 test_failing_migration() {
-    SETUP_SQL='ALTER TABLE missing ADD x int' expect_start_to_fail 'relation "missing" does not exist'
+    SETUP_SQL='ALTER TABLE missing ADD x int' expect_start_to_fail 'failed: .*"missing" does not exist'
+    expect_match 'failed in sp_setup after [0-9.]+ s'
+    expect_count 1 'the end of its log'
+    expect_text 'STATEMENT:  ALTER TABLE missing'
+}
+
+test_migration_that_does_not_commit() {
+    UNFINISHED=1 expect_start_to_fail 'sp_setup left a transaction open'
 }
 
 test_server_never_gets_ready() {

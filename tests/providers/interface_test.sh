@@ -44,6 +44,16 @@ test_nothing_outside_the_directories_is_removed() {
     expect test -e tmp/victim
 }
 
+test_a_setting_that_is_not_read_gets_a_note() {
+    prepare
+    run "$suite" -v
+    expect_no_text 'has no setting'
+    REEDY=x SIZE=1 run "$suite" -v
+    expect_status 0
+    expect_text "the provider of 'service' has no setting 'reedy', and ignores it; did you mean 'ready'?"
+    expect_match "the provider of 'files' has no setting 'size', and ignores it$"
+}
+
 test_an_endpoint_past_the_limit() {
     own publish 4
     expect_text 'the endpoint has 9000 bytes; the limit is 8192'

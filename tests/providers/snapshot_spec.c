@@ -1,8 +1,7 @@
 /* What a snapshot notices, and what it must not. These specs call the providers themselves. */
-#include "sched/worker/op.h"
 #include "tests/providers/database.h"
+#include "tests/providers/snapshots.h"
 
-#include <inttypes.h>
 #include <specpar/sqlite.h>
 #include <stdio.h>
 
@@ -20,28 +19,6 @@ static const char *start(struct bench *bench, const sp_provider *provider) {
     sp_op op = {.holding = &bench->holding};
     provider->start(&op);
     return bench->holding.endpoint = op.published;
-}
-
-static void add_line(void *lines, const char *group, const char *key, uint64_t digest) {
-    sp_buffer_printf(lines, "%016" PRIx64 " %s: %s\n", digest, group, key);
-}
-
-static const char *snapshot(struct bench *bench) {
-    struct buffer lines = {0};
-    bench->code.provider->snapshot(
-        &(sp_op){.holding = &bench->holding, .entry = add_line, .sink = &lines});
-    return scoped(sp_buffer_take(&lines));
-}
-
-/* Names the entries of `these` that `those` lack, or have with another digest. */
-static const char *only_in(const char *these, const char *those) {
-    struct buffer names = {0};
-    for (const char *end; (end = strchr(these, '\n')); these = end + 1) {
-        const char *name = strchr(these, ' ') + 1;
-        if (!memmem(those, strlen(those), these, (size_t)(end - these) + 1))
-            sp_buffer_printf(&names, "%s%.*s", names.size ? "; " : "", (int)(end - name), name);
-    }
-    return scoped(sp_buffer_take(&names));
 }
 
 SP_STATEFUL_SPEC(database, struct bench, sp_isolation(SP_INSTANCE_PER_LEAF));
@@ -84,15 +61,15 @@ static const struct {
 };
 
 SP_TEST_EACH(database, differs_by, changes, sp_row_name("%s", row->sql)) {
-    const char *before = snapshot(self);
+    const char *before = snapshot(&self->holding);
     sqlite3 *connection = connect_to(self->holding.endpoint);
     execute(connection, row->sql);
-    const char *after = snapshot(self);
+    const char *after = snapshot(&self->holding);
     sp_expect_str_eq(only_in(before, after), row->lost);
     sp_expect_str_eq(only_in(after, before), row->gained);
 
     sp_sqlite.reset(&(sp_op){.holding = &self->holding});
-    sp_expect_str_eq(snapshot(self), before);
+    sp_expect_str_eq(snapshot(&self->holding), before);
     sqlite3_close(connection);
 }
 
@@ -141,21 +118,21 @@ static const struct {
 };
 
 SP_TEST_EACH(directory, differs_by, edits) {
-    const char *before = snapshot(self);
+    const char *before = snapshot(&self->holding);
     row->change(at(self->holding.endpoint, row->name));
-    const char *after = snapshot(self);
+    const char *after = snapshot(&self->holding);
     sp_expect_str_eq(only_in(before, after), row->lost);
     sp_expect_str_eq(only_in(after, before), row->gained);
 
     sp_directory.reset(&(sp_op){.holding = &self->holding});
-    sp_expect_str_eq(only_in(snapshot(self), before), "");
-    sp_expect_str_eq(only_in(before, snapshot(self)), "");
+    sp_expect_str_eq(only_in(snapshot(&self->holding), before), "");
+    sp_expect_str_eq(only_in(before, snapshot(&self->holding)), "");
 }
 
 SP_TEST(directory, leaves_namespaces_out) {
-    const char *before = snapshot(self);
+    const char *before = snapshot(&self->holding);
     sp_op op = {.holding = &self->holding, .namespace_name = "mine"};
     sp_directory.open_namespace(&op);
     edit(at(scoped(op.published), "sub/file"));
-    sp_expect_str_eq(snapshot(self), before);
+    sp_expect_str_eq(snapshot(&self->holding), before);
 }

@@ -1,0 +1,32 @@
+/* Takes a provider's snapshot as text, one entry a line, and compares two of them. */
+#ifndef TESTS_PROVIDERS_SNAPSHOTS_H
+#define TESTS_PROVIDERS_SNAPSHOTS_H
+
+#include "sched/worker/op.h"
+#include "tests/providers/scratch.h"
+
+#include <inttypes.h>
+
+static inline void add_line(void *lines, const char *group, const char *key, uint64_t digest) {
+    sp_buffer_printf(lines, "%016" PRIx64 " %s: %s\n", digest, group, key);
+}
+
+static inline const char *snapshot(struct holding *holding) {
+    struct buffer lines = {0};
+    holding->code->provider->snapshot(
+        &(sp_op){.holding = holding, .entry = add_line, .sink = &lines});
+    return scoped(sp_buffer_take(&lines));
+}
+
+/* Names the entries of `these` that `those` lack, or have with another digest. */
+static inline const char *only_in(const char *these, const char *those) {
+    struct buffer names = {0};
+    for (const char *end; (end = strchr(these, '\n')); these = end + 1) {
+        const char *name = strchr(these, ' ') + 1;
+        if (!memmem(those, strlen(those), these, (size_t)(end - these) + 1))
+            sp_buffer_printf(&names, "%s%.*s", names.size ? "; " : "", (int)(end - name), name);
+    }
+    return scoped(sp_buffer_take(&names));
+}
+
+#endif
