@@ -33,10 +33,29 @@ test_the_page_of_a_run() {
     expect_no_text '<h2>Notes' dom
 }
 
+# act PAGE SCRIPT: adds a script that does what a reader would.
+act() {
+    echo "<script>$2</script>" >>"$1"
+}
+
+test_ten_thousand_results_are_filtered() {
+    run "$SPEC_PAR" -q -j2 --filter 'crowd/*' --repeat 2500 --html r.html "$(fixture costly)"
+    act r.html "document.title = document.querySelector('input ~ .dim').textContent;
+        for (const each of document.querySelectorAll('button')) each.click();
+        document.querySelector('canvas').onpointermove({offsetX: 300, offsetY: 30});
+        Object.assign(document.querySelector('input'), {value: ' JOINS:2 '}).oninput();"
+    render r.html
+    expect_text '<title>10,000 results<' dom
+    expect_text '>2,500 results<' dom
+    expect_text 'Show more (2,450 left)' dom
+}
+
 test_the_page_of_cost() {
     run "$SPEC_PAR" cost --repeat 1 --filter 'tree/*' --filter 'needy/*' --filter 'crowd/*' \
         --html c.html "$(fixture costly)"
+    act c.html "for (const each of document.querySelectorAll('details')) each.ontoggle();"
     render c.html
+    expect_text '<pre>single: needy/starts_fresh:2' dom
     expect_text 'n/a [shared-instance]' dom
     expect_text "'tree' sets up 4 instances" dom
     expect_text '> fails<' dom

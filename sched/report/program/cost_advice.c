@@ -77,8 +77,9 @@ static void advise_fork(struct advice_list *list, const struct cost_spec *spec) 
         saving = less(saving, spec->test_count * FORK_TIME);
     offer(list, (struct advice){"fork-per-leaf", spec->name, spec->place, saving,
                                 sp_format("use SP_FORK_PER_LEAF for '%s': each test still gets "
-                                          "fresh memory, and before_spec runs once",
-                                          spec->name)});
+                                          "fresh memory, and before_spec runs once%s",
+                                          spec->name,
+                                          measured ? "" : " (it must leave no thread running)")});
 }
 
 static uint64_t per_run(const struct cost *cost, uint64_t time) {
