@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: spec-par-bazel EXECUTABLE [OPTION...]
-# Runs spec-par by Bazel's test protocol: bazel test --run_under=spec-par-bazel //...
+# Runs spec-par by Bazel's test protocol: bazel test --run_under=spec-par-bazel TARGET...
 set -euo pipefail
 
 options=()

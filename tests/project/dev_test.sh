@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# What ./dev does about missing packages, on a PATH that has almost nothing and a stand-in apt-get.
+source "$(dirname "$0")/../lib.sh"
+! sanitized || skip "the plain build covers this"
+
+# stand_in NAME BODY
+stand_in() {
+    printf '#!/bin/sh\n%s\n' "$2" >"bin/$1"
+    chmod 755 "bin/$1"
+}
+
+bare_machine() {
+    local tool
+    mkdir bin
+    for tool in bash env dirname realpath sed grep find sort; do ln -s "$(type -P $tool)" bin; done
+    cp "$SOURCE_DIR/dev" .
+    : >calls
+    chmod -R a+rwX .
+}
+
+# Runs ./dev as an ordinary user.
+dev() {
+    local user=()
+    ((EUID)) || user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+    run "${user[@]}" env PATH="$PWD/bin" ./dev "$@"
+}
+
+test_without_apt_it_names_what_is_missing() {
+    bare_machine
+    dev demo
+    expect_status 1
+    expect_match "^dev: please install your system's form of: gcc .* cmake .* libsqlite3-dev$"
+    # A package that has no probe would end the list early.
+    dev test
+    expect_match ' redis-server '
+    expect_no_text unbound
+    for command in lint bench; do
+        dev $command dev
+        expect_match ' libgtest-dev$'
+        expect_no_text unbound
+    done
+}
+
+test_without_the_right_to_install_it_gives_the_command() {
+    bare_machine
+    stand_in apt-get 'echo "$*" >>calls'
+    stand_in sudo 'exit 1'
+    dev demo
+    expect_status 1
+    expect_match 'as root, run: apt-get update && apt-get install gcc .* libsqlite3-dev$'
+    expect_not test -s calls
+    expect_not test -e build
+}
+
+test_it_installs_only_what_is_missing_and_checks_the_result() {
+    bare_machine
+    stand_in apt-get 'echo "$*" >>calls'
+    stand_in apt-cache 'shift; printf "Package: %s\n" "$@"'
+    # shellcheck disable=SC2016 # for the stand-in
+    stand_in sudo '[ "$1" = -p ] || exec "$@"'
+    for tool in cc c++ pkg-config; do stand_in $tool true; done
+    dev demo
+    expect_status 1
+    expect_line '== Installing missing packages: cmake ninja-build'
+    expect_match ' install -y --no-install-recommends cmake ninja-build$' calls
+    expect_line 'dev: could not install: cmake ninja-build'
+}
+
+test_bad_usage_is_refused_before_any_install() {
+    bare_machine
+    local words
+    for words in tset 'test plian' 'fuzz soon' 'chaos 0' 'lint nothing.c' 'format nothing.c'; do
+        # shellcheck disable=SC2086 # two words
+        dev $words
+        expect_status 2
+        expect_text "${words#* }"
+    done
+}
+
+run_tests "$@"
