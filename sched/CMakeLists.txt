@@ -1,9 +1,9 @@
 # The libraries that users link, and the spec-par program.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(SPECPAR_PROGRAM IMPORTED_TARGET jansson libxml-2.0 libelf)
+pkg_check_modules(SPECPAR_PROGRAM IMPORTED_TARGET jansson libxml-2.0 libdw libelf)
 if(NOT SPECPAR_PROGRAM_FOUND)
-  message(FATAL_ERROR "spec-par needs Jansson, libxml2 and libelf. On Debian and Ubuntu, install "
-                      "libjansson-dev, libxml2-dev and libelf-dev.")
+  message(FATAL_ERROR "spec-par needs Jansson, libxml2 and elfutils. On Debian and Ubuntu, install "
+                      "libjansson-dev, libxml2-dev and libdw-dev.")
 endif()
 
 set(providers ${specpar_SOURCE_DIR}/contracts/providers)
