@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# The runner trusts none of a worker's bytes.
+# shellcheck source=tests/runner/puppet.sh
+source "$(dirname "$0")/puppet.sh"
+
+# impostor BYTES: an executable that sends those, as printf spells them, for its greeting.
+impostor() {
+    # shellcheck disable=SC2016 # for the impostor to expand
+    printf '#!/usr/bin/env bash\nprintf %q >&"$SPECPAR_WORKER_SOCKET"\n%s\n' "$1" "${2:-exec sleep 600}" >impostor
+    chmod +x impostor
+    suite s/t
+    start "$SPEC_PAR" --unmarked ./impostor
+    finish
+    expect_status 4
+    expect_nothing_left
+}
+
+ZERO='\0\0\0\0'
+VERSION=$(printf '\\%o\\0\\0\\0' "$(sed -n 's/.*PROTOCOL_VERSION = //p' "$SOURCE_DIR/sched/model/wire.h")")
+
+test_another_version_is_refused_by_name() {
+    impostor "spec-par\\143\\0\\0\\0$ZERO$ZERO$ZERO"
+    expect_match 'impostor.*speaks protocol version 99, and this spec-par speaks version [0-9]+' "$ERR"
+}
+
+test_another_protocol() {
+    impostor 'a greeting that is long enough, but not ours'
+    expect_text "does not speak spec-par's protocol" "$ERR"
+}
+
+test_a_list_of_tests_that_is_too_long() {
+    impostor "spec-par$VERSION$ZERO$ZERO\\377\\377\\377\\377"
+    expect_text 'over 4 GiB' "$ERR"
+}
+
+test_a_damaged_list_of_tests() {
+    impostor "spec-par$VERSION$ZERO\\4\\0\\0\\0${ZERO}junk"
+    expect_text 'damaged list' "$ERR"
+}
+
+test_a_greeting_that_stops_short_or_has_no_list() {
+    impostor "spec-par$VERSION" 'exit 0'
+    expect_text impostor "$ERR"
+    impostor "spec-par$VERSION$ZERO$ZERO$ZERO"
+    expect_text impostor "$ERR"
+}
+
+test_a_wild_write_to_the_shared_memory_fails_the_run() {
+    local byte place
+    for place in '' own; do
+        for byte in 0 1 165 255; do
+            suite "s $place" "s/t1 once ! scribble=$byte" s/t2 later/t
+            play -j1 --timeout 5
+            expect_status 1
+            expect_equal "$(field s/t2 .outcome) $(field later/t .outcome)" "passed passed"
+            expect_count 1 . <(field s/t1 .outcome)
+        done
+    done
+}
+
+test_an_executable_whose_tests_change_is_refused() {
+    # shellcheck disable=SC2016 # for the wrapper to expand
+    printf '#!/bin/sh\n[ -e seen ] && SCRIPT="$SCRIPT\nextra/t"\ntouch seen\nexec %q\n' "$PUPPET" >changing
+    chmod +x changing
+    suite q. 'q.before_project ! loose_thread hang' 's own' s/t
+    start "$SPEC_PAR" --unmarked ./changing
+    finish
+    expect_status 4
+    expect_text 'holds other tests now' "$ERR"
+}
+
+run_tests "$@"
