@@ -64,7 +64,6 @@ static bool run(struct lane *lane, struct provision *provision, enum step_kind k
     struct scope scope = {.node = NONE};
     enum ending ending = sp_step(lane, mark, &scope, call_and_explain,
                                  &(struct explained){lane, &provision->holding, body, self}, data);
-    sp_scope_unwind(lane, &scope, mark);
     return ending == ENDING_PASSED;
 }
 

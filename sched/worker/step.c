@@ -87,6 +87,22 @@ static uint64_t open_step(struct lane *lane, struct mark mark, struct scope *sco
     return start;
 }
 
+static void call_deferred(void *deferred, const void *unused) {
+    (void)unused;
+    const struct deferred *call = deferred;
+    call->function(call->argument);
+}
+
+/* Returns whether one of the calls was cancelled. */
+static bool unwind_in_step(const struct lane *lane, struct scope *scope) {
+    bool cancelled = false;
+    for (struct deferred *newest; (newest = scope->newest); free(newest)) {
+        scope->newest = newest->older;
+        cancelled |= sp_step_call(lane, call_deferred, newest, NULL) == JUMP_CANCELLED;
+    }
+    return cancelled;
+}
+
 enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp_body_ body,
                     void *self, const void *data) {
     enum manner manner = lane->class_run ? lane->class_run->manner : MANNER_PLAIN;
@@ -97,6 +113,8 @@ enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp
     uint64_t start = open_step(lane, mark, scope);
     uint64_t allocated = counter ? *counter : 0;
     bool cancelled = sp_step_call(lane, body, self, data) == JUMP_CANCELLED;
+    if (scope && sp_step_is_providers(mark.kind))
+        cancelled |= unwind_in_step(lane, scope);
     allocated = counter ? *counter - allocated : 0;
     uint64_t end = sp_now();
     sp_output_flush();
@@ -109,12 +127,6 @@ enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp
     if (manner == MANNER_WATCHED)
         sp_audit_step(lane);
     return close_step(lane, end, allocated, cancelled);
-}
-
-static void call_deferred(void *deferred, const void *unused) {
-    (void)unused;
-    const struct deferred *call = deferred;
-    call->function(call->argument);
 }
 
 void sp_scope_unwind(struct lane *lane, struct scope *scope, struct mark mark) {

@@ -17,7 +17,8 @@ enum {
     JUMP_CANCELLED
 };
 
-/* Runs `body(self, data)` as a step whose deferred calls go to `scope`. */
+/* Runs `body(self, data)` as a step whose deferred calls go to `scope`. A provider's step makes
+ * them itself before it ends, so that one call is one step. */
 enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp_body_ body,
                     void *self, const void *data);
 

@@ -61,7 +61,7 @@ test_modes_that_do_not_work() {
     expect_json c.json '[.specs[].modes | .single, .["fork-per-leaf"] | .code // .status]' \
         '["failed","passed","shared-instance","passed","passed","invalid-claim"]'
     expect_json c.json '.modes.single | [.left_out, .measured.instances]' '[1,2]'
-    expect_json c.json '.modes["per-leaf"].measured.scopes | .namespace.calls >= 8 and .resource.calls > 0' true
+    expect_json c.json '.modes["per-leaf"].measured.scopes | .namespace.calls == 8 and .resource.calls > 0' true
     expect_text "'needy' fails under single: it needs its own isolation, per-leaf"
     expect_text "'crowd' is n/a under single [shared-instance]"
     expect_json c.json '[.advice[] | select(.subject == "copies") | .kind]' '["prepare"]'

@@ -17,6 +17,7 @@ test_events() {
     expect_json r.jsonl '[.[] | select(.event == "output" or .event == "note") | [.event, .output]]' \
         '[["output","project words\n"]]'
     expect_json r.jsonl '.[] | select(.outcome == "flaky") | [.attempts[].retried]' '[true]'
+    expect_json r.jsonl '[.[] | select(.step == "start" or .step == "reset") | .step]' '["start","reset"]'
     expect_json r.jsonl '[.[] | select(.step == "before_spec") | .duration_ns >= 3e6]' '[true,true]'
     expect_json r.jsonl '.[] | select(.event == "spec_started" and .spec == "stock") | .claims' \
         '[{"resource":"files","contract":"reset","per_instance":false,"exclusive":true}]'
