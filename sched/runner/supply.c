@@ -271,7 +271,9 @@ static bool wants_namespace(const struct supply *supply, bool ahead) {
         coming++;
     for (const struct lease *lease = supply->waiting; lease; lease = lease->next)
         wanted += (lease->contract & SP_NAMESPACE) != 0;
-    if (ahead && resource->reset_spares_namespaces && !supply->runner->stopping)
+    /* A spec that runs again asks for more than the plan foresaw. */
+    if (ahead && resource->reset_spares_namespaces && !supply->runner->stopping &&
+        supply->demand > wanted)
         wanted = wanted + jobs < supply->demand ? wanted + jobs : supply->demand;
     return supply->phase == SUPPLY_RUNNING && !supply->retired && coming < wanted &&
            (resource->reset_spares_namespaces || !supply->needs_reset) &&

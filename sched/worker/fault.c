@@ -14,12 +14,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
     SIGNAL_STACK_SIZE = 128 * 1024,
     MAX_FRAMES = 40,
+    STACK_SLACK = 16 * 1024,
     OVERFLOW_REACH = 1024 * 1024 /* how far past its stack's end a frame may reach */
 };
 
@@ -119,7 +122,7 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context) {
     }
     uintptr_t address = (uintptr_t)info->si_addr;
     record_fault(FAULT_SIGNAL, number,
-                 number == SIGSEGV && stack_end && address < stack_end + 4096 &&
+                 number == SIGSEGV && stack_end && address < stack_end + STACK_SLACK &&
                      address + OVERFLOW_REACH > stack_end);
     if (!in_fork())
         park();
@@ -228,8 +231,14 @@ static void find_stack_end(void) {
     pthread_attr_t attributes;
     void *low = NULL;
     size_t size = 0;
-    /* For the main thread this reads /proc, which is too slow for what it adds to a message. */
-    if (gettid() == getpid() || pthread_getattr_np(pthread_self(), &attributes) != 0)
+    /* For the main thread pthread_getattr_np reads /proc, which is slow, and a guess will do. */
+    struct rlimit limit;
+    if (gettid() == getpid()) {
+        if (getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+            stack_end = getauxval(AT_EXECFN) - limit.rlim_cur;
+        return;
+    }
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
         return;
     pthread_attr_getstack(&attributes, &low, &size);
     pthread_attr_destroy(&attributes);

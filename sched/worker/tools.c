@@ -55,6 +55,12 @@ __tsan_on_report(const void *report) {
     sp_thread.reported = true;
 }
 
+/* Round a fork jemalloc locks its mutexes, even when TSan has taken malloc over, and in a way that
+ * TSan takes for a double lock. */
+__attribute__((weak, no_sanitize("thread"))) const char *__tsan_default_suppressions(void) {
+    return "mutex:libjemalloc.so\n";
+}
+
 /* A sequence that does nothing on a real processor, where the answer is 0. */
 static uintptr_t ask_valgrind(const volatile uintptr_t request[6]) {
     uintptr_t answer = 0;
