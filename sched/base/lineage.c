@@ -93,6 +93,10 @@ void sp_each_child(pid_t thread, void (*visit)(pid_t pid, void *context), void *
     sp_buffer_free(&children);
 }
 
+bool sp_under_tsan(void) {
+    return __tsan_init;
+}
+
 static void *do_nothing(void *argument) {
     return argument;
 }
@@ -100,7 +104,7 @@ static void *do_nothing(void *argument) {
 /* ThreadSanitizer starts its thread with the program's first, so make sure that it has. */
 static unsigned sanitizer_threads(void) {
     pthread_t thread;
-    if (!__tsan_init || pthread_create(&thread, NULL, do_nothing, NULL))
+    if (!sp_under_tsan() || pthread_create(&thread, NULL, do_nothing, NULL))
         return 0;
     pthread_join(thread, NULL);
     return 1;

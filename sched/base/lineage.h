@@ -34,6 +34,8 @@ void sp_each_process(void (*visit)(pid_t pid, void *context), void *context);
  * that does not list them gives every process, so `visit` must still check. */
 void sp_each_child(pid_t thread, void (*visit)(pid_t pid, void *context), void *context);
 
+bool sp_under_tsan(void);
+
 /* Whether the caller is this process's only thread, apart from a sanitizer's own. */
 bool sp_single_threaded(void);
 

@@ -114,13 +114,19 @@ static uint32_t pool_lanes(const struct host *host) {
     return host->runner->options->no_fork ? 1 : host->runner->plan->jobs + 1;
 }
 
+/* In a fork TSan believes that the main thread still holds jemalloc's locks, and so it would object
+ * to a test that forks on another. */
+static bool may_fork(void) {
+    return !sp_under_tsan() && sp_single_threaded();
+}
+
 void sp_host_begin(struct host *host) {
     struct runner *runner = host->runner;
     if (!host->pool) {
         host->pool = sp_process_new(runner, ROLE_POOL, host->index);
         if (runner->options->no_fork)
             sp_spawn_embedded(host->pool);
-        else if (sp_single_threaded())
+        else if (may_fork())
             sp_spawn_fork(host->pool);
         else
             sp_spawn_exec(host->pool);

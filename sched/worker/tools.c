@@ -55,8 +55,8 @@ __tsan_on_report(const void *report) {
     sp_thread.reported = true;
 }
 
-/* Round a fork jemalloc locks its mutexes, even when TSan has taken malloc over, and in a way that
- * TSan takes for a double lock. */
+/* jemalloc makes its locks anew in a fork, and TSan then takes their next use for a double lock.
+ * With clang, the runtime's own empty list wins over this one. */
 __attribute__((weak, no_sanitize("thread"))) const char *__tsan_default_suppressions(void) {
     return "mutex:libjemalloc.so\n";
 }
