@@ -19,13 +19,13 @@ enum {
 const volatile uint64_t *sp_bytes_counter(void) {
     static _Thread_local const volatile uint64_t *counter;
     static _Thread_local bool probed;
-    if (probed || !mallctl)
+    if (probed || !mallctl || sp_has_sanitizer())
         return counter;
     probed = true;
     size_t size = sizeof counter;
     if (mallctl("thread.allocatedp", (void *)&counter, &size, NULL, 0) != 0)
         return counter = NULL;
-    /* mallctl also answers when a sanitizer or Valgrind has taken malloc over. */
+    /* mallctl also answers when Valgrind or another allocator has taken malloc over. */
     uint64_t before = *counter;
     void *volatile probe = malloc(1);
     free(probe);
