@@ -68,10 +68,10 @@ test_gdb_stops_at_a_crash() {
 }
 
 test_gdb_stops_at_the_first_failed_assertion() {
-    suite s/t1 's/t2 ! expect' s/t3
+    suite s/t1 's/t2 ! fail' s/t3
     under_gdb --no-fork --trap
     expect_text 'received signal SIGTRAP'
-    expect_match '^#[0-9]+ .*act_expect'
+    expect_match '^#[0-9]+ .*act_fail'
     expect_steps /t s/t{1,2}
 }
 

@@ -3,12 +3,15 @@
 # shellcheck source=tests/runner/puppet.sh
 source "$(dirname "$0")/puppet.sh"
 
-# impostor BYTES: an executable that sends those, as printf spells them, for its greeting.
-impostor() {
+# write_impostor BYTES [COMMAND]: an executable whose greeting is those, as printf spells them.
+write_impostor() {
     # shellcheck disable=SC2016 # for the impostor to expand
     printf '#!/usr/bin/env bash\nprintf %q >&"$SPECPAR_WORKER_SOCKET"\n%s\n' "$1" "${2:-exec sleep 600}" >impostor
     chmod +x impostor
-    suite s/t
+}
+
+impostor() {
+    write_impostor "$@"
     start "$SPEC_PAR" --unmarked ./impostor
     finish
     expect_status 4
@@ -43,6 +46,19 @@ test_a_greeting_that_stops_short_or_has_no_list() {
     expect_text impostor "$ERR"
     impostor "spec-par$VERSION$ZERO$ZERO$ZERO"
     expect_text impostor "$ERR"
+}
+
+# A seed that the decoder refuses would keep the fuzzer from all that lies behind it.
+test_the_fuzzers_catalogues_are_in_todays_form() {
+    local seed size
+    for seed in "$SOURCE_DIR"/tests/fuzz/catalogue/*; do
+        size=$(stat -c %s "$seed")
+        write_impostor "spec-par$VERSION$ZERO$(printf '\\%o' $((size % 256)) $((size / 256)) 0 0)$ZERO" \
+            "cat ${seed@Q} >&\$SPECPAR_WORKER_SOCKET; exec sleep 600"
+        run "$SPEC_PAR" list --unmarked ./impostor
+        expect_no_text damaged
+        expect_match '^b/t$|error: .*\[[a-z-]+\]$'
+    done
 }
 
 test_a_wild_write_to_the_shared_memory_fails_the_run() {

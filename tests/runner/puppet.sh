@@ -6,6 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 source "$SOURCE_DIR/tests/runner/leftovers.sh"
 
 PUPPET=$(fixture puppet)
+export SCRIPT=''
 
 # Each way to end a process, and the cause that is given for it.
 # shellcheck disable=SC2034 # for the test scripts
@@ -16,7 +17,6 @@ declare -A DEATHS=([segv]='killed by SIGSEGV' [abort]='killed by SIGABRT'
 # suite LINE...: the script for the runs that follow.
 suite() {
     SCRIPT=$(printf '%s\n' "$@")
-    export SCRIPT
 }
 
 # staged COMMAND...: becomes the command, so give it a subshell. Only its processes have this TMPDIR.

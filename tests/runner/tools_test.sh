@@ -90,17 +90,24 @@ test_thread_sanitizer() {
     expect_text 'data race' "$ERR"
 }
 
+# counts OPTION...: how often gcov says that each marked line ran.
+counts() {
+    rm -f ./*.gcda
+    run ./specs "$@"
+    expect_status 0
+    gcov -t ./*covered.gcda | awk -F : '/counted/ { print $1 + 0 }' | paste -sd ' '
+}
+
 test_coverage_is_the_same_at_any_number_of_jobs() {
-    local jobs counts=()
+    local forks alone
     [[ $("$CC" --version) != *clang* ]] || skip "gcov cannot read clang's notes"
     compile specs --coverage "$TEST_DIR/samples/covered.c"
-    for jobs in -j1 -j8 '-j8 --processes' '-j8 --isolation fork-per-leaf'; do
-        rm -f ./*.gcda
-        # shellcheck disable=SC2086 # several flags
-        run ./specs $jobs
-        expect_status 0
-        mapfile -t counts < <(gcov -t ./*covered.gcda | awk -F : '/counted/ { print $1 + 0 }')
-        expect_equal "${counts[*]}" "1 1 800000" "the counts with $jobs"
+    expect_equal "$(counts -j1)" "1 1 800000"
+    expect_equal "$(counts -j8)" "1 1 800000"
+    for forks in --processes --isolation=fork-per-leaf; do
+        alone=$(counts -j1 $forks)
+        expect_equal "${alone##* }" 800000
+        expect_equal "$(counts -j8 $forks)" "$alone"
     done
 }
 

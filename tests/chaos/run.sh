@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# usage: run.sh N [FIRST_SEED]
+# Runs N random suites, and has oracle.jq judge each. What a wrong one left is kept in
+# $BUILD_DIR/chaos/SEED; its `script`, after the first line, can be cut down for tests/runner's puppet.
+set -euo pipefail
+
+here=$(dirname "$(realpath "$0")")
+build=$(realpath "${BUILD_DIR:-$here/../../build}")
+suite=$build/tests/chaos/fixtures/random_suite
+count=${1:-} first=${2:-1}
+if [[ ! $count =~ ^[1-9][0-9]{0,8}$ || ! $first =~ ^(0|[1-9][0-9]{0,8})$ ]]; then
+    echo "usage: $0 N [FIRST_SEED]" >&2
+    exit 2
+fi
+# shellcheck source=tests/runner/leftovers.sh
+source "$here/../runner/leftovers.sh"
+
+# try LIMIT_MS: runs the suite of $CHAOS_SEED here, and writes the file `verdict`.
+try() {
+    local status=0 options
+    export CHAOS_LIMIT_MS=$1 SPECPAR_RECORDS_DIR=$PWD/records
+    rm -rf ./* .spec-par
+    mkdir tmp
+    : >journal
+    "$suite" --script >script
+    read -ra options <script
+    TMPDIR=$PWD/tmp timeout -k 5 120 "$build/spec-par" --json - "${options[@]}" "$suite" \
+        >events 2>console || status=$?
+    processes_of "$PWD/tmp" >processes
+    {
+        sed 's/^/a process was left: /' processes
+        files_of tmp | sed 's/^/a file was left: /'
+        jq -nr -f "$here/oracle.jq" --rawfile script script --rawfile journal journal \
+            --argjson status "$status" --argjson limit "$1" events 2>&1 || echo "the oracle failed"
+    } >verdict
+    [[ ! -s processes ]] || xargs kill -KILL <processes || true
+    ! grep -qv ^figures verdict
+}
+
+# Prints the seed's figures: tests, faults, whether it was tried again, whether it was wrong.
+judge() (
+    local again=0 wrong=0 tests faults late
+    export CHAOS_SEED=$1
+    mkdir "$work/$1"
+    cd "$work/$1"
+    try 200 || wrong=1
+    read -r _ tests faults late < <(grep ^figures verdict || echo - 0 0 0)
+    if ((wrong && late > 0)); then
+        again=1 wrong=0
+        try 5000 || wrong=1
+    fi
+    if ((wrong)); then
+        grep -v ^figures verdict | cut -c 1-300 | sed "s/^/seed $1: /" >&2
+        rm -rf "$build/chaos/$1"
+        mkdir -p "$build/chaos"
+        cp -r . "$build/chaos/$1"
+    fi
+    rm -rf "${work:?}/$1"
+    echo "$tests $faults $again $wrong"
+)
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+lanes=$(nproc)
+for ((lane = 0; lane < lanes; lane++)); do
+    for ((seed = first + lane; seed < first + count; seed += lanes)); do
+        [[ -d $work ]] || break # the script was interrupted
+        judge "$seed"
+    done >"$work/figures.$lane" &
+done
+wait
+awk -v count="$count" '{ tests += $1; faults += $2; again += $3; wrong += $4 }
+    END { printf "%d suites, %d tests, %d faults, %d wrong\n", NR, tests, faults, wrong
+          if (again) printf "%d ran again with longer limits, since the machine was busy\n", again
+          exit wrong || NR != count }' "$work"/figures.*
