@@ -12,15 +12,15 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# measure METHOD: adds a line "wall busy" to the file of that name.
+# measure METHOD: adds a line "wall user system busy" to the file of that name.
 measure() {
-    local start=$EPOCHREALTIME
+    local TIMEFORMAT='%R %U %S'
     rm -rf .spec-par
-    if ! METHOD=$1 "$build/spec-par" -q -j$jobs "$suite" >output 2>&1 ||
+    if ! { time METHOD=$1 "$build/spec-par" -q -j$jobs "$suite" >output 2>&1; } 2>clock ||
         ! grep -qx "$SPECS passed, 0 failed, 0 skipped" output; then
         cat output >&2 && exit 1
     fi
-    awk -v start="$start" -v end="$EPOCHREALTIME" '{ print end - start, $1 }' busy >>"$1"
+    paste -d ' ' clock busy >>"$1"
 }
 
 median() {
@@ -30,20 +30,19 @@ median() {
 # row METHOD TITLE
 row() {
     echo "$(median "$1") $(median on-demand) $(median own-data)" | awk -v title="$2" -v n="$SPECS" '
-        { printf "| %s | %.2f s | %.2f× | %.0f ms | %.0f%% |\n", title, $1, $1 / $3, 1000 * $2 / n,
-                 100 * ($1 - $5) / $1 }'
+        { printf "| %s | %.2f s | %.2f× | %.1f s | %.0f ms | %.0f%% |\n", title, $1, $1 / $5, $2 + $3,
+                 1000 * $4 / n, 100 * ($1 - $9) / $1 }'
 }
 
 for ((round = 0; round < rounds; round++)); do
-    for method in on-demand on-demand-files namespace; do measure $method; done
+    for method in on-demand on-demand-files namespace own-data; do measure $method; done
 done
-measure own-data
 measure reset
 
 echo "$SPECS specs, \`-j$jobs\`, $("$(pg_config --bindir)/postgres" --version | cut -d ' ' -f 2,3 | tr -d '()'):"
 echo
-echo "| Isolation | Wall time | Against clone on demand | One test | Share of the run spent on isolation |"
-echo "|---|--:|--:|--:|--:|"
+echo "| Isolation | Wall time | Against clone on demand | CPU time | One test | Share of the run spent on isolation |"
+echo "|---|--:|--:|--:|--:|--:|"
 row on-demand "clone on demand (the peer)"
 row on-demand-files "clone on demand, \`STRATEGY FILE_COPY\`"
 row namespace "\`SP_NAMESPACE\` (target: at most 0.80×)"

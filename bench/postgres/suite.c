@@ -12,19 +12,20 @@ enum {
     TABLES = 10
 };
 
-static const struct method {
+struct method {
     const char *name;
     int contract;
     const char *clone; /* for the peer, which clones for itself: how */
-} methods[] =
-    {
-        {"namespace", SP_NAMESPACE, NULL},
-        {"reset", SP_RESET | SP_EXCLUSIVE, NULL},
-        {"own-data", SP_OWN_DATA, NULL},
-        {"on-demand", SP_OWN_DATA, ""},
-        {"on-demand-files", SP_OWN_DATA, " STRATEGY FILE_COPY"},
-},
-  *method;
+};
+
+static const struct method methods[] = {
+    {"namespace", SP_NAMESPACE, NULL},
+    {"reset", SP_RESET | SP_EXCLUSIVE, NULL},
+    {"own-data", SP_OWN_DATA, NULL},
+    {"on-demand", SP_OWN_DATA, ""},
+    {"on-demand-files", SP_OWN_DATA, " STRATEGY FILE_COPY"},
+};
+static const struct method *method;
 
 struct clone {
     const char *name;

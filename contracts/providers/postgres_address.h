@@ -3,6 +3,7 @@
 #define CONTRACTS_PROVIDERS_POSTGRES_ADDRESS_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* It owns its strings. The first three are in libpq's key=value form, so they can be joined. */
 struct pg_address {
@@ -10,6 +11,7 @@ struct pg_address {
     char *shown;    /* `server` and the database that the user named */
     char *secrets;  /* all but the password, such as an SSL key's passphrase */
     char *password; /* as it is; NULL if there is none */
+    pid_t process;  /* of a private server, which is our child; else 0 */
 };
 
 /* Whether `text` is a URI of another kind of server, or no connection string at all. */

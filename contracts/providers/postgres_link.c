@@ -5,7 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <time.h>
+
+enum {
+    PAUSE_MS = 200
+};
 
 /* Overrides what a role or a database may have set. The keepalives let the server notice, within
  * two minutes, that this machine is gone. The join leaves out what an older server lacks. */
@@ -71,13 +76,23 @@ bool sp_pg_accepts_connections(const struct pg_address *address) {
     return answer == PQPING_OK;
 }
 
+/* A session can outlive its server by a minute, asking for a checkpoint that nobody will make. */
+static bool has_ended(pid_t server) {
+    siginfo_t end = {0};
+    return server && waitid(P_PID, (id_t)server, &end, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           end.si_pid;
+}
+
 static bool await_result(struct pg_link *link) {
     while (PQisBusy(link->conn)) {
         int64_t left = link->deadline_ms - now_ms();
         if (left <= 0)
             return lose(link, "the server did not answer in time");
         struct pollfd input = {.fd = PQsocket(link->conn), .events = POLLIN};
-        if (poll(&input, 1, left < 1000 ? (int)left : 1000) > 0 && !PQconsumeInput(link->conn))
+        int ready = poll(&input, 1, left < PAUSE_MS ? (int)left : PAUSE_MS);
+        if (ready == 0 && has_ended(link->address->process))
+            return lose(link, "the server is gone");
+        if (ready > 0 && !PQconsumeInput(link->conn))
             return lose(link, PQerrorMessage(link->conn));
     }
     return true;

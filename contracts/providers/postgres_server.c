@@ -111,11 +111,12 @@ static void make_cluster(sp_op *op, const char *directory, const char *data) {
                                "--pgdata",
                                data,
                                NULL};
+    /* Cut short, initdb leaves shared memory behind, so it gets the grace period to finish. */
     sp_op_run(op, &(sp_command){.arguments = arguments,
                                 .environment = environment,
                                 .directory = directory,
                                 .user = pg->account,
-                                .stop_signal = SIGKILL});
+                                .stop_signal = SIGCONT});
 }
 
 /* The server's directory is another account's, so root follows no link in it. */
@@ -138,26 +139,34 @@ static void configure(sp_op *op, const char *directory, const char *data) {
         sp_op_fail(op, "cannot write %s/postgresql.conf: %s", data, strerror(errno));
 }
 
-/* A killed server would leave its System V segment until the next boot. Marked for removal, the
- * segment goes with the last process that uses it. Line 7 of the pid file gives its key and id. */
-static void release_segment_on_exit(const char *data) {
+struct pid_file {
+    pid_t server; /* line 1 */
+    int segment;  /* line 7, after the segment's key */
+};
+
+static struct pid_file read_pid_file(const char *data) {
+    struct pid_file found = {.segment = -1};
     FILE *file = open_in_cluster(data, "postmaster.pid", O_RDONLY, "r");
     char line[256];
-    long lines = 0, server = 0;
-    if (!file)
-        return;
-    while (lines < 7 && fgets(line, sizeof line, file))
-        if (++lines == 1)
-            server = strtol(line, NULL, 10);
-    fclose(file);
-    if (lines < 7)
-        return;
-    char *after_key;
-    strtoul(line, &after_key, 10);
-    int id = (int)strtol(after_key, NULL, 10);
+    for (int number = 1; file && fgets(line, sizeof line, file); number++) {
+        char *rest;
+        long first = strtol(line, &rest, 10);
+        if (number == 1)
+            found.server = (pid_t)first;
+        if (number == 7)
+            found.segment = (int)strtol(rest, NULL, 10);
+    }
+    if (file)
+        fclose(file);
+    return found;
+}
+
+/* A killed server would leave its System V segment until the next boot. Marked for removal, the
+ * segment goes with the last process that uses it. */
+static void release_segment_on_exit(struct pid_file file) {
     struct shmid_ds segment;
-    if (shmctl(id, IPC_STAT, &segment) == 0 && segment.shm_cpid == server)
-        shmctl(id, IPC_RMID, NULL);
+    if (shmctl(file.segment, IPC_STAT, &segment) == 0 && segment.shm_cpid == file.server)
+        shmctl(file.segment, IPC_RMID, NULL);
 }
 
 static void free_options(void *options) {
@@ -202,7 +211,9 @@ void sp_pg_start_server(sp_op *op) {
                          .user = pg->account,
                          .stop_signal = SIGINT}; /* the fast shutdown, which ends open sessions */
     sp_op_start_server(op, &server, is_ready, &pg->address);
-    release_segment_on_exit(data);
+    struct pid_file file = read_pid_file(data);
+    release_segment_on_exit(file);
+    pg->address.process = file.server;
 }
 
 static void write_opener(sp_op *op, const char *path, const char *directory) {

@@ -53,16 +53,6 @@ static struct child *newest_server(const struct estate *estate) {
     return child;
 }
 
-void sp_holding_explain(const struct holding *holding) {
-    const struct child *server = newest_server(holding->estate);
-    if (!server)
-        return;
-    struct buffer message = {0};
-    describe(server, &message);
-    sp_verdict_fail(NULL, 0, sp_buffer_text(&message) + strlen("\n"));
-    sp_buffer_free(&message);
-}
-
 static bool stop_child(struct estate *estate, struct child *child, uint64_t grace) {
     if (atomic_exchange(&child->stopped, true))
         return true;
@@ -123,6 +113,30 @@ static bool has_ended(const struct child *child, siginfo_t *end) {
            end->si_pid;
 }
 
+static void add_ending(struct buffer *message, const struct child *child, const siginfo_t *end) {
+    sp_buffer_puts(message, child->serves ? "the server " : "the command ");
+    if (!end->si_pid)
+        sp_buffer_puts(message, "ended");
+    else if (end->si_code == CLD_EXITED)
+        sp_buffer_printf(message, "exited with status %d", end->si_status);
+    else
+        sp_buffer_printf(message, "was killed by signal %d (%s)", end->si_status,
+                         strsignal(end->si_status));
+}
+
+void sp_holding_explain(const struct holding *holding) {
+    const struct child *server = newest_server(holding->estate);
+    if (!server)
+        return;
+    struct buffer message = {0};
+    siginfo_t end;
+    if (!server->stopped && !server->mourned && has_ended(server, &end))
+        add_ending(&message, server, &end);
+    describe(server, &message);
+    sp_verdict_fail(NULL, 0, message.data + strspn(message.data, "\n"));
+    sp_buffer_free(&message);
+}
+
 /* sp_holding_explain describes the newest server, so this does only the others. */
 __attribute__((noreturn)) static void fail_about(sp_op *op, const struct child *child,
                                                  struct buffer *message) {
@@ -131,17 +145,11 @@ __attribute__((noreturn)) static void fail_about(sp_op *op, const struct child *
     sp_op_fail_with(message);
 }
 
-__attribute__((noreturn)) static void fail_ended(sp_op *op, const struct child *child,
+__attribute__((noreturn)) static void fail_ended(sp_op *op, struct child *child,
                                                  const siginfo_t *end, const char *when) {
     struct buffer message = {0};
-    sp_buffer_puts(&message, child->serves ? "the server " : "the command ");
-    if (!end->si_pid)
-        sp_buffer_puts(&message, "ended");
-    else if (end->si_code == CLD_EXITED)
-        sp_buffer_printf(&message, "exited with status %d", end->si_status);
-    else
-        sp_buffer_printf(&message, "was killed by signal %d (%s)", end->si_status,
-                         strsignal(end->si_status));
+    child->mourned = true;
+    add_ending(&message, child, end);
     sp_buffer_puts(&message, when);
     fail_about(op, child, &message);
 }
@@ -177,7 +185,7 @@ void sp_op_run(sp_op *op, const sp_command *command) {
 
 void sp_op_start_server(sp_op *op, const sp_command *command,
                         bool (*ready)(sp_op *op, void *context), void *context) {
-    const struct child *server = start_child(op, command, true);
+    struct child *server = start_child(op, command, true);
     for (uint64_t began = sp_now();; pause_for(op, server, began)) {
         bool answered = !ready || ready(op, context);
         siginfo_t end;
@@ -198,8 +206,7 @@ const char *sp_op_server_log(sp_op *op) {
 
 void sp_op_check_servers(sp_op *op) {
     siginfo_t end;
-    for (const struct child *child = newest_server(op->holding->estate); child;
-         child = child->older)
+    for (struct child *child = newest_server(op->holding->estate); child; child = child->older)
         if (child->serves && !child->stopped && has_ended(child, &end))
             fail_ended(op, child, &end, " while it was in use");
 }

@@ -7,13 +7,14 @@
 
 #include <pthread.h>
 
-/* A program that was started. Only `stopped` changes once it is in the list. */
+/* A program that was started. Only the last two fields change once it is in the list. */
 struct child {
     struct child *older;
     struct process_group group;
     char *command, *log;
     bool serves; /* it is meant to run until it is stopped */
     _Atomic bool stopped;
+    _Atomic bool mourned; /* a failure has said how it ended */
 };
 
 struct estate {

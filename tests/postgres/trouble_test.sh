@@ -73,4 +73,28 @@ test_server_is_killed_in_mid_run() {
     expect_retired_by KILL 'ready to accept connections'
 }
 
+waits_for_checkpoint() {
+    [[ $(psql -XAt -d "$1 dbname=postgres" -c "SELECT count(*) FROM pg_stat_activity
+        WHERE wait_event ~ '^Checkpoint(Start|Done)'") != 0 ]]
+}
+
+# The session that drops the namespace is frozen, so only the server's end can end the wait.
+test_server_is_killed_under_a_call_that_hangs() {
+    local server checkpointer session
+    TIMEOUT_MS=600000 hold
+    server=$(head -n 1 "$(held_directory)/data/postmaster.pid")
+    checkpointer=$(pgrep -P "$server" -f checkpointer)
+    kill -STOP "$checkpointer"
+    touch go
+    wait_until waits_for_checkpoint "$(cat held)"
+    session=$(pgrep -P "$server" -f 'DROP DATABASE')
+    kill -STOP "$session"
+    kill -KILL "$server"
+    wait_until is_gone "$HOLDER" "$session" "$checkpointer"
+    release
+    expect_status 4
+    expect_text 'the server is gone'
+    expect_count 1 'the server was killed by signal 9'
+}
+
 run_tests "$@"
