@@ -150,6 +150,11 @@ bool sp_lane_record_read(struct reader *reader, const struct catalogue *catalogu
                          struct lane_record *record);
 
 bool sp_mark_fits(const struct mark *mark, const struct catalogue *catalogue);
+/* Equal for two faults of the same kind, and never 0. */
+static inline uint32_t sp_fault_code(const struct fault *fault) {
+    return (fault->cause + 1) << 8 | (uint8_t)fault->value;
+}
+
 /* Also ends the trace with a NUL. */
 bool sp_fault_fits(struct fault *fault);
 

@@ -79,7 +79,7 @@ struct command {
     uint64_t tail_size;
     union {
         struct setup setup;
-        uint64_t tag; /* COMMAND_FORK: the lineage */
+        uint64_t tag; /* the lineage: of COMMAND_FORK's process, of before_project's children */
         struct work work;
         struct provide provide;
     };

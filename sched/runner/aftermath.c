@@ -15,17 +15,21 @@
 #include <unistd.h>
 
 enum {
-    MAX_NAMED_LEFTOVERS = 20
+    MAX_NAMED_LEFTOVERS = 20,
+    TSAN_STATUS = 66
 };
 
 struct purge {
-    const struct runner *runner;
-    const struct process *process; /* NULL: any of the run */
+    struct runner *runner;
+    uint64_t tag;                  /* 0: any of the run */
+    uint32_t executable;           /* whose leftovers they are; NONE if they are not to be named */
+    const struct process *process; /* that started them, or NULL */
     unsigned named;
     bool found;
 };
 
-static void report_leftover(const struct process *process, pid_t pid) {
+static void report_leftover(const struct purge *purge, pid_t pid) {
+    const struct process *process = purge->process;
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/cmdline", (int)pid);
     struct buffer command = {0}, starter = {0};
@@ -33,15 +37,15 @@ static void report_leftover(const struct process *process, pid_t pid) {
     sp_buffer_truncate(&command, 200);
     for (size_t i = 0; i + 1 < command.size; i++)
         command.data[i] = (char)(command.data[i] ? command.data[i] : ' ');
-    uint32_t node = process->spec_node;
-    for (uint32_t i = 0; i < process->offspring_count; i++)
+    uint32_t node = process ? process->spec_node : NONE;
+    for (uint32_t i = 0; process && i < process->offspring_count; i++)
         if (process->offspring[i].pid == pid && process->offspring[i].node != NONE)
             node = process->offspring[i].node;
     if (node != NONE)
         sp_catalogue_path(sp_process_catalogue(process), node, &starter);
     else
-        sp_buffer_puts(&starter, process->runner->executables[process->executable].path);
-    sp_emit_note(process->runner, process->executable,
+        sp_buffer_puts(&starter, purge->runner->executables[purge->executable].path);
+    sp_emit_note(purge->runner, purge->executable,
                  "%s left a child process running, which has been ended: %d (%s)", starter.data,
                  (int)pid, sp_buffer_text(&command));
     sp_buffer_free(&command);
@@ -51,17 +55,14 @@ static void report_leftover(const struct process *process, pid_t pid) {
 /* Only the runner's own children: nobody else can wait for them, so their ids cannot be reused. */
 static void purge_child(pid_t pid, void *context) {
     struct purge *purge = context;
-    const struct process *process = purge->process;
     siginfo_t info = {0};
     if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
         return;
     uint64_t tag = sp_lineage_of(pid);
-    if (process ? tag != process->tag : !sp_lineage_same_run(tag, purge->runner->lineage))
+    if (purge->tag ? tag != purge->tag : !sp_lineage_same_run(tag, purge->runner->lineage))
         return;
-    bool is_own_fork = process && process->board && process->board->lanes[0].forked;
-    if (process && process->greeted && process->role != ROLE_KEEPER && !info.si_pid &&
-        !is_own_fork && purge->named++ < MAX_NAMED_LEFTOVERS)
-        report_leftover(process, pid);
+    if (purge->executable != NONE && !info.si_pid && purge->named++ < MAX_NAMED_LEFTOVERS)
+        report_leftover(purge, pid);
     if (kill(pid, SIGKILL) != 0 && !info.si_pid)
         return;
     while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
@@ -78,8 +79,19 @@ static void purge_all(struct purge purge) {
     } while (purge.found);
 }
 
-void sp_end_descendants(const struct runner *runner) {
-    purge_all((struct purge){.runner = runner});
+void sp_end_descendants(struct runner *runner) {
+    purge_all((struct purge){runner, .executable = NONE});
+}
+
+void sp_end_leftovers(struct runner *runner, uint32_t executable, uint64_t tag) {
+    purge_all((struct purge){runner, tag, .executable = executable});
+}
+
+static void end_children(const struct process *process) {
+    bool in_own_fork = process->board && process->board->lanes[0].forked;
+    bool named = process->greeted && process->role != ROLE_KEEPER && !in_own_fork;
+    purge_all((struct purge){process->runner, process->tag, named ? process->executable : NONE,
+                             .process = process});
 }
 
 void sp_collect_orphans(const struct runner *runner) {
@@ -113,7 +125,10 @@ static struct seat *sole_suspect(struct process *process, struct step_record *st
 static void explain_death(struct process *process, const struct fault *death) {
     struct step_record step;
     struct seat *suspect = sole_suspect(process, &step);
-    bool in_good_order = process->leaving && death->cause == FAULT_EXIT && death->value == 0;
+    /* TSan's status only repeats what a test has already been failed for. */
+    bool in_good_order =
+        process->leaving && death->cause == FAULT_EXIT &&
+        (death->value == 0 || (death->value == TSAN_STATUS && process->sanitizer_placed));
     if (process->doomed_at || (in_good_order && !suspect))
         return;
     if (suspect) {
@@ -154,6 +169,7 @@ static void record_what_is_unexplained(struct process *process, const char *susp
         const char *when = process->leaving ? ", after its last test" : "";
         incident = process->mystery = sp_process_add_incident(
             process, label, NONE, sp_format("the process %s%s%s", fate, when, suspects));
+        incident->cause_of_death = process->cause_of_death;
     } else if (process->sanitizer_spoke && !process->sanitizer_placed) {
         incident = sp_process_add_incident(
             process, label, NONE,
@@ -205,11 +221,13 @@ void sp_process_collect(struct process *process, bool child_ended) {
     process->pid = 0;
     process->killed = true;
     if (!process->embedded)
-        purge_all((struct purge){process->runner, .process = process});
+        end_children(process);
     sp_process_read(process, true);
     sp_watch_faults(process, true);
     if (!dismissed_unused)
         explain_death(process, &death);
+    if (!process->cause_of_death)
+        process->cause_of_death = sp_fault_code(&death);
     struct buffer suspects = {0};
     cut_short(process, &suspects);
     record_what_is_unexplained(process, sp_buffer_text(&suspects));

@@ -11,6 +11,8 @@ void sp_process_collect(struct process *process, bool child_ended);
 void sp_collect_orphans(const struct runner *runner);
 
 /* Kills and waits for every descendant that the run has left, with no report. */
-void sp_end_descendants(const struct runner *runner);
+void sp_end_descendants(struct runner *runner);
+/* The same for the orphans with that tag, each with a note that names the executable. */
+void sp_end_leftovers(struct runner *runner, uint32_t executable, uint64_t tag);
 
 #endif

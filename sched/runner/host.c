@@ -4,6 +4,7 @@
 #include "sched/base/memory.h"
 #include "sched/model/limits.h"
 #include "sched/plan/dispatcher.h"
+#include "sched/runner/aftermath.h"
 #include "sched/runner/spawn.h"
 #include "sched/runner/supply.h"
 
@@ -104,10 +105,17 @@ static void track(struct host *host, struct process *process) {
     host->processes[host->process_count++] = sp_process_hold(process);
 }
 
-static void boot(struct host *host, struct process *process) {
+static void boot(struct host *host, struct process *process, uint64_t children_tag) {
+    struct command command = {.kind = COMMAND_BEFORE_PROJECT};
+    command.tag = children_tag;
     process->booting = true;
-    sp_seat_assign(&process->seats[0], (struct command){.kind = COMMAND_BEFORE_PROJECT}, NULL,
-                   sp_host_listener(host));
+    sp_seat_assign(&process->seats[0], command, NULL, sp_host_listener(host));
+}
+
+static void end_project_children(struct host *host) {
+    if (host->project_tag && !host->runner->options->no_fork)
+        sp_end_leftovers(host->runner, host->index, host->project_tag);
+    host->project_tag = 0;
 }
 
 static uint32_t pool_lanes(const struct host *host) {
@@ -140,7 +148,8 @@ void sp_host_begin(struct host *host) {
     host->spare_socket = sockets[0];
     host->phase = HOST_RUNNING;
     track(host, host->pool);
-    boot(host, host->pool);
+    host->project_tag = sp_lineage_tag(runner->lineage, LINEAGE_WORKER, ++runner->serial);
+    boot(host, host->pool, host->project_tag);
 }
 
 bool sp_host_is_beginning(const struct host *host) {
@@ -179,7 +188,7 @@ struct process *sp_host_spawn(struct host *host, enum role role, uint32_t lane_c
         return process;
     track(host, process);
     if (afresh)
-        boot(host, process);
+        boot(host, process, process->tag);
     return process;
 }
 
@@ -214,6 +223,9 @@ static bool advance_processes(struct host *host) {
             continue;
         host->missed_bytes |= !process->board || !process->board->counts_bytes;
         host->runner->left_remains |= process->doomed_at && host->runner->plan->resource_count;
+        /* With no spare, the next pool runs before_project for itself. */
+        if (process->role == ROLE_POOL && host->spare_socket < 0)
+            end_project_children(host);
         adopt(host, process);
         sp_process_release(process);
         host->processes[i--] = host->processes[--host->process_count];
@@ -294,6 +306,7 @@ bool sp_host_advance(struct host *host) {
     }
     if (host->process_count)
         return changed;
+    end_project_children(host);
     report(host);
     host->phase = HOST_DONE;
     return true;

@@ -22,6 +22,7 @@ struct host {
     struct process **processes; /* workers that it must still hear the end of */
     uint32_t process_count;
     int spare_socket;     /* or -1 */
+    uint64_t project_tag; /* of what before_project started, which outlives a pool; or 0 */
     char *why_no_spare;   /* until the user has been told */
     bool needed;          /* it has a test to run, or a resource to keep */
     bool failed;          /* none of its specs can run */

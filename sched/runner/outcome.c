@@ -124,7 +124,8 @@ static bool must_recover(const struct job *job) {
 bool sp_job_judge(struct job *job) {
     const struct process *process = job->now.process;
     /* A death that comes back while the spec runs alone has found its owner. */
-    if (job->suspect && job->now.stranded &&
+    if (job->suspect && job->now.stranded && process &&
+        process->cause_of_death == job->suspect->cause_of_death &&
         (job->now.culprit ? job->now.crashed : process->mystery != NULL))
         job->suspect->solved = true;
     job->suspect = NULL;

@@ -63,7 +63,8 @@ struct incident {
     uint32_t node;
     char *message;
     struct capture output;
-    bool solved; /* a rerun found the culprit, so it need not be reported */
+    uint32_t cause_of_death; /* of a mystery */
+    bool solved;             /* a rerun found the culprit, so it need not be reported */
     struct incident *next;
 };
 
@@ -111,6 +112,7 @@ struct process {
     struct incident *mystery;   /* among them: it died, and no step could be blamed */
     struct capture output;      /* printed outside any step, or since a sanitizer spoke */
     char recent[32];            /* the end of what the pipe last gave */
+    uint32_t cause_of_death;    /* the first, as sp_fault_code gives it; or 0 */
     bool leaving, killed, gone;
     bool blamed; /* a step has been found at fault for its doom */
     bool sanitizer_spoke, sanitizer_placed;

@@ -258,6 +258,7 @@ static void share_out(struct process *process, char *bytes, size_t size) {
     bool report =
         process->board && process->board->sanitized && has_sanitizer_report(process, bytes, size);
     process->sanitizer_spoke |= report && busy != 1;
+    process->sanitizer_placed &= !(report && process->leaving);
     if (!busy || process->sanitizer_spoke)
         sp_capture_add(&process->output, MAX_CAPTURE, bytes, size);
     for (uint32_t i = 0; busy && i < process->seats_used; i++) {

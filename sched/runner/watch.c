@@ -39,6 +39,8 @@ static void take_fault(struct seat *seat) {
     struct fault fault = seat->lane->fault;
     struct step_record step;
     bool sound = sp_fault_fits(&fault);
+    if (!process->cause_of_death)
+        process->cause_of_death = sp_fault_code(&fault);
     uint64_t time = fault.time && fault.time < sp_now() ? fault.time : process->runner->now;
     if (sound && !fault.stray && seat->busy && !seat->stuck && sp_seat_current(seat, &step) &&
         step.start == fault.start) {

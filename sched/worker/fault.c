@@ -78,7 +78,7 @@ __attribute__((noinline)) static void record_fault(enum fault_cause cause, int v
     fault->start = shared->start;
     fault->time = now;
     fault->overflow = overflow;
-    fault->stray = !lane;
+    fault->stray = !lane || !sp_works_for_step(lane);
     fault->trace[0] = '\0';
     shared->fault_state = FAULT_TRACING;
     if (cause != FAULT_THREAD_EXIT && cause != FAULT_SANITIZER && !(in_fork && cause == FAULT_EXIT))

@@ -43,6 +43,15 @@ struct lane *sp_lane_current(void) {
     return worker ? only_lane_in_a_step(worker) : NULL;
 }
 
+bool sp_works_for_step(const struct lane *lane) {
+    const struct board_lane *shared = lane->shared;
+    if (!shared->start || sp_thread.kind == THREAD_LANE)
+        return shared->start;
+    const struct node *nodes = lane->worker->registry->catalogue.nodes;
+    return !sp_thread.lane || sp_thread.origin == NONE ||
+           nodes[sp_thread.origin].kind != NODE_TEST || shared->mark.node == sp_thread.origin;
+}
+
 /* A spin lock, because forks share it and one of them may die holding it. */
 void sp_lane_lock(struct lane *lane) {
     sp_thread.busy++;

@@ -30,7 +30,8 @@ struct lane {
     struct scope *scope;    /* NULL between steps */
     struct buffer message;  /* why the test failed or was skipped, for after_test */
 
-    atomic_int fork; /* the child that the lane's thread waits for, or 0 */
+    volatile sig_atomic_t reported; /* a sanitizer has made a report in the running step */
+    atomic_int fork;                /* the child that the lane's thread waits for, or 0 */
 };
 
 /* The keeper of a resource is a worker too. */
@@ -64,11 +65,10 @@ struct thread {
     enum thread_kind kind;
     struct lane *lane;
     uint32_t serial;
-    uint32_t origin;                /* the node whose step started the thread, or NONE */
-    sigjmp_buf *volatile jump;      /* leaves the running step */
-    volatile sig_atomic_t busy;     /* in spec-par's code, where a signal must not jump or lock */
-    volatile sig_atomic_t reported; /* a sanitizer has made a report in the running step */
-    bool guarded;                   /* the C++ guard is on the stack */
+    uint32_t origin;            /* the node whose step started the thread, or NONE */
+    sigjmp_buf *volatile jump;  /* leaves the running step */
+    volatile sig_atomic_t busy; /* in spec-par's code, where a signal must not jump or lock */
+    bool guarded;               /* the C++ guard is on the stack */
 };
 
 extern _Thread_local struct thread sp_thread __attribute__((tls_model("initial-exec")));
@@ -78,6 +78,9 @@ extern struct worker *sp_process_worker;
 /* The lane whose step the calling thread works for; NULL if that cannot be told. Safe in a signal
  * handler. */
 struct lane *sp_lane_current(void);
+/* Whether the calling thread works for that lane's running step. One that a test started and left
+ * behind does not, and must not fail the next. */
+bool sp_works_for_step(const struct lane *lane);
 
 void sp_lane_lock(struct lane *lane);
 void sp_lane_unlock(struct lane *lane);

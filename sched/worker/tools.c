@@ -43,16 +43,27 @@ void sp_on_sanitizer_death(void (*callback)(void)) {
         __sanitizer_set_death_callback(callback);
 }
 
+static volatile sig_atomic_t reported_outside_steps;
+
+/* It runs inside the sanitizer, so it calls nothing. */
+__attribute__((no_sanitize("thread", "address", "undefined"))) static void note_report(void) {
+    struct lane *lane = sp_thread.lane;
+    if (lane && (sp_thread.kind == THREAD_LANE || lane->shared->mark.node == sp_thread.origin))
+        lane->reported = true;
+    else
+        reported_outside_steps = true;
+}
+
 /* UBSan and TSan go on after a report, and call these on the thread that caused it. Where their
  * own definitions win, as with clang, the runner still sees the report in the output. */
 __attribute__((weak, no_sanitize("thread", "address", "undefined"))) void __ubsan_on_report(void) {
-    sp_thread.reported = true;
+    note_report();
 }
 
 __attribute__((weak, no_sanitize("thread", "address", "undefined"))) void
 __tsan_on_report(const void *report) {
     (void)report;
-    sp_thread.reported = true;
+    note_report();
 }
 
 /* jemalloc makes its locks anew in a fork, and TSan then takes their next use for a double lock.
@@ -91,8 +102,8 @@ static bool valgrind_has_new_errors(void) {
 }
 
 void sp_tools_check(struct lane *lane) {
-    if (sp_thread.reported) {
-        sp_thread.reported = false;
+    if (lane->reported) {
+        lane->reported = false;
         sp_lane_lock(lane);
         lane->shared->failed = true;
         sp_lane_put(lane, RECORD_SANITIZER, NULL, 0, NULL, 0);
@@ -104,6 +115,9 @@ void sp_tools_check(struct lane *lane) {
 
 void sp_tools_check_at_exit(struct lane *lane) {
     sp_tools_check(lane);
+    /* Otherwise the runner has seen it in the output. */
+    if (reported_outside_steps && lane->worker->embedded)
+        sp_verdict_fail(NULL, 0, "a sanitizer made a report on a thread outside any test");
     unsigned long lost = 0, other = 0;
     ask_valgrind((uintptr_t[6]){VALGRIND_CHECK_LEAKS, 1}); /* 1: only count them */
     ask_valgrind((uintptr_t[6]){VALGRIND_COUNT_LEAKS, (uintptr_t)&lost, (uintptr_t)&other,

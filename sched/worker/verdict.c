@@ -12,16 +12,6 @@
 
 static const char cut_mark[] = " [cut]";
 
-/* A thread that one test started and left behind must not fail the next. */
-static bool belongs_to_step(const struct lane *lane) {
-    const struct board_lane *shared = lane->shared;
-    if (!shared->start || sp_thread.kind == THREAD_LANE)
-        return shared->start;
-    const struct node *nodes = lane->worker->registry->catalogue.nodes;
-    return !sp_thread.lane || sp_thread.origin == NONE ||
-           nodes[sp_thread.origin].kind != NODE_TEST || shared->mark.node == sp_thread.origin;
-}
-
 static void remember(struct lane *lane, const char *file, int line, const char *text) {
     if (lane->message.size > MAX_MESSAGE)
         return;
@@ -44,7 +34,7 @@ static void record_failure(struct lane *lane, bool is_current, const char *file,
     bool has_origin = sp_thread.lane && sp_thread.kind != THREAD_LANE;
     struct failure_record failure = {(uint32_t)line, has_origin ? sp_thread.origin : NONE};
     sp_lane_lock(lane);
-    bool stray = !is_current || !belongs_to_step(lane);
+    bool stray = !is_current || !sp_works_for_step(lane);
     if (!stray) {
         lane->shared->failed = true;
         remember(lane, file, line, text);
@@ -75,7 +65,7 @@ void sp_verdict_skip(const char *reason) {
     bool recorded = false;
     if (lane) {
         sp_lane_lock(lane);
-        recorded = belongs_to_step(lane);
+        recorded = sp_works_for_step(lane);
         if (recorded) {
             lane->shared->skipped = true;
             remember(lane, NULL, 0, reason);

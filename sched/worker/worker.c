@@ -1,6 +1,7 @@
 #include "sched/worker/worker.h"
 
 #include "sched/base/file.h"
+#include "sched/base/lineage.h"
 #include "sched/base/memory.h"
 #include "sched/model/catalogue_wire.h"
 #include "sched/worker/class_run.h"
@@ -105,10 +106,15 @@ static void settle_in(struct worker *worker) {
 }
 
 /* Returns the socket of a process that the spare made, in that process; else -1. */
-static int before_project(struct worker *worker) {
+static int before_project(struct worker *worker, uint64_t children_tag) {
     struct lane *lane = &worker->lanes[0];
     struct hook hook = {{STEP_BEFORE_PROJECT, NONE, 0, 0}, .scope = &worker->project_scope};
+    uint64_t own_tag = sp_lineage_of(getpid());
+    if (!worker->embedded)
+        sp_lineage_join(children_tag);
     sp_hooks_enter(lane, &hook, NULL, &worker->project_depth);
+    if (!worker->embedded)
+        sp_lineage_join(own_tag);
     int socket = worker->spare_socket >= 0 ? sp_spare_start(lane) : -1;
     if (socket < 0)
         sp_pool_report_done(lane);
@@ -149,7 +155,7 @@ static int obey(struct worker *worker, struct inbox *inbox) {
             return -1;
         }
         if (inbox->command.kind == COMMAND_BEFORE_PROJECT) {
-            int socket = before_project(worker);
+            int socket = before_project(worker, inbox->command.tag);
             if (socket >= 0)
                 return socket;
         } else if (inbox->command.kind == COMMAND_AFTER_PROJECT) {
