@@ -31,11 +31,16 @@ uint64_t sp_lineage_tag(uint64_t run, enum lineage_role role, uint32_t serial) {
 }
 
 bool sp_lineage_same_run(uint64_t tag, uint64_t other) {
-    return tag >> RUN_SHIFT == other >> RUN_SHIFT;
+    return tag >> RUN_SHIFT && tag >> RUN_SHIFT == other >> RUN_SHIFT;
 }
 
 enum lineage_role sp_lineage_role(uint64_t tag) {
     return (enum lineage_role)(tag >> SERIAL_BITS & 3);
+}
+
+bool sp_lineage_is_usable(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_max == RLIM_INFINITY;
 }
 
 void sp_lineage_join(uint64_t tag) {

@@ -11,15 +11,19 @@
 enum lineage_role {
     LINEAGE_WORKER,
     LINEAGE_KEEPER,
-    LINEAGE_SPARE
+    LINEAGE_SPARE,
+    LINEAGE_PROJECT /* what before_project starts */
 };
 
 /* A random tag for a run, from which those of its processes are made. */
 uint64_t sp_lineage_new(void);
 uint64_t sp_lineage_tag(uint64_t run, enum lineage_role role, uint32_t serial);
+/* False if either is no run's tag, as with a process that has none. */
 bool sp_lineage_same_run(uint64_t tag, uint64_t other);
 enum lineage_role sp_lineage_role(uint64_t tag);
 
+/* Whether this process and its children can be tagged. */
+bool sp_lineage_is_usable(void);
 /* Tags the calling process. Safe between fork and exec. */
 void sp_lineage_join(uint64_t tag);
 /* A process's tag; 0 if it has none or is gone. */

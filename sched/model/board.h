@@ -66,10 +66,11 @@ struct board_lane {
     atomic_uint serial;            /* of the class at work here, or 0 */
     _Atomic uint64_t start;        /* of the running step, or 0; `mark` is set before it */
     struct mark mark;
-    bool failed, skipped; /* the running step; under the lock */
-    atomic_bool returned; /* a fork of the lane's thread got to the end of its work */
-    atomic_int thread;    /* its id */
-    atomic_uint head;     /* bytes written to the ring */
+    bool failed, skipped;   /* the running step; under the lock */
+    volatile bool reported; /* a sanitizer has made a report in the running step */
+    atomic_bool returned;   /* a fork of the lane's thread got to the end of its work */
+    atomic_int thread;      /* its id */
+    atomic_uint head;       /* bytes written to the ring */
 
     _Alignas(64) atomic_uint tail; /* bytes that the runner has taken; writers wait on it */
     atomic_uint waiting;

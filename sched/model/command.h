@@ -49,7 +49,8 @@ struct setup {
     uint32_t lane_count;
     uint32_t resource_timeout_ms; /* for resources without sp_timeout_ms */
     bool count_bytes, trap;
-    bool is_pool; /* after_project falls to it */
+    bool has_spare; /* its executable has, or is about to */
+    bool is_pool;   /* after_project falls to it */
 };
 
 /* Its tail: for PART_PREPARE, the spec's `runs` (see unit.h) and, for each claim, the resource's

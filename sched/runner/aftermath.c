@@ -1,5 +1,6 @@
 #include "sched/runner/aftermath.h"
 
+#include "sched/base/clock.h"
 #include "sched/base/file.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
@@ -218,6 +219,8 @@ void sp_process_collect(struct process *process, bool child_ended) {
     if (!await_end(process, child_ended, &death))
         return;
     bool dismissed_unused = process->killed && !process->doomed_at;
+    if (!process->killed || death.cause != FAULT_SIGNAL || death.value != SIGKILL)
+        process->failed_at = sp_now();
     process->pid = 0;
     process->killed = true;
     if (!process->embedded)

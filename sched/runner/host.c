@@ -8,6 +8,7 @@
 #include "sched/runner/spawn.h"
 #include "sched/runner/supply.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -70,6 +71,7 @@ static void hear(void *context, const struct finding *finding) {
     sp_emit_step(host->runner, event, finding);
     uint32_t kind = finding->step.mark.kind;
     bool failed = finding->verdict == VERDICT_FAILED;
+    host->began_project |= kind == STEP_BEFORE_PROJECT;
     if (sp_step_is_providers(kind)) {
         sp_supply_hear(host->runner, host->index, finding);
     } else if (kind == STEP_BEFORE_PROJECT && (failed || finding->verdict == VERDICT_SKIPPED)) {
@@ -142,13 +144,14 @@ void sp_host_begin(struct host *host) {
     int sockets[2] = {-1, -1};
     if (!runner->options->no_fork)
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets);
+    host->pool->has_spare = host->spare_forks = sockets[0] >= 0;
     sp_process_set_up(host->pool, pool_lanes(host), sockets[1]);
     if (sockets[1] >= 0)
         close(sockets[1]);
     host->spare_socket = sockets[0];
     host->phase = HOST_RUNNING;
     track(host, host->pool);
-    host->project_tag = sp_lineage_tag(runner->lineage, LINEAGE_WORKER, ++runner->serial);
+    host->project_tag = sp_lineage_tag(runner->lineage, LINEAGE_PROJECT, host->index);
     boot(host, host->pool, host->project_tag);
 }
 
@@ -157,8 +160,7 @@ bool sp_host_is_beginning(const struct host *host) {
 }
 
 static void lose_spare(struct host *host, const char *why) {
-    close(host->spare_socket);
-    host->spare_socket = -1;
+    host->spare_forks = false;
     host->why_no_spare = sp_copy(why);
 }
 
@@ -174,15 +176,22 @@ static void start_again(struct host *host, struct process *process) {
     sp_spawn_exec(process);
 }
 
+/* It never writes, so any news on its socket is its death. */
+static bool has_spare(const struct host *host) {
+    return host->spare_socket >= 0 &&
+           poll(&(struct pollfd){host->spare_socket, POLLIN, 0}, 1, 0) == 0;
+}
+
 struct process *sp_host_spawn(struct host *host, enum role role, uint32_t lane_count) {
     struct process *process = sp_process_new(host->runner, role, host->index);
     if (host->runner->options->no_fork)
         sp_spawn_embedded(process);
-    else if (host->spare_socket >= 0 && !sp_spawn_from_spare(process, host->spare_socket))
+    else if (host->spare_forks && !sp_spawn_from_spare(process, host->spare_socket))
         lose_spare(host, "its spare process has died");
-    bool afresh = !process->embedded && host->spare_socket < 0;
+    bool afresh = !process->embedded && !host->spare_forks;
     if (afresh)
         start_again(host, process);
+    process->has_spare = has_spare(host);
     sp_process_set_up(process, lane_count, -1);
     if (role == ROLE_KEEPER)
         return process;
@@ -205,7 +214,7 @@ static bool finish_boot(struct host *host, struct process *process) {
     if (!process->booting || (!process->gone && (seat->busy || !process->greeted)))
         return false;
     process->booting = false;
-    if (seat->published && host->spare_socket >= 0)
+    if (seat->published && host->spare_forks)
         lose_spare(host, seat->published);
     if (process->gone && process->mystery) {
         process->mystery->solved = host->project_crashed = true;
@@ -224,7 +233,7 @@ static bool advance_processes(struct host *host) {
         host->missed_bytes |= !process->board || !process->board->counts_bytes;
         host->runner->left_remains |= process->doomed_at && host->runner->plan->resource_count;
         /* With no spare, the next pool runs before_project for itself. */
-        if (process->role == ROLE_POOL && host->spare_socket < 0)
+        if (process->role == ROLE_POOL && !host->spare_forks)
             end_project_children(host);
         adopt(host, process);
         sp_process_release(process);
@@ -240,8 +249,9 @@ void sp_host_end(struct host *host) {
 
 static bool run_after_project(struct host *host) {
     bool usable = host->pool && !host->pool->doomed_at;
-    if (!usable && (!executable_of(host)->catalogue->reads_results || host->project_crashed ||
-                    host->runner->options->no_fork)) {
+    bool owed =
+        executable_of(host)->catalogue->reads_results || (host->began_project && host->spare_forks);
+    if (!usable && (!owed || host->project_crashed || host->runner->options->no_fork)) {
         host->phase = HOST_LEAVING;
         return true;
     }

@@ -24,6 +24,8 @@ struct host {
     int spare_socket;     /* or -1 */
     uint64_t project_tag; /* of what before_project started, which outlives a pool; or 0 */
     char *why_no_spare;   /* until the user has been told */
+    bool spare_forks;     /* else the spare only ends the run if the runner dies */
+    bool began_project;   /* it has a before_project, which may have deferred calls */
     bool needed;          /* it has a test to run, or a resource to keep */
     bool failed;          /* none of its specs can run */
     bool project_crashed; /* so there is nothing for after_project to undo */

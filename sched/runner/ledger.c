@@ -280,6 +280,12 @@ uint32_t sp_ledger_next_retry(const struct ledger *ledger, uint32_t from) {
     return NONE;
 }
 
+void sp_ledger_forbid_retries(struct ledger *ledger) {
+    for (uint32_t node = ledger->first; node < ledger->end; node++)
+        if (has_failed(entry_of(ledger, node)))
+            entry_of(ledger, node)->detail->final = true;
+}
+
 static struct text take_text(struct capture *capture) {
     size_t size = sp_capture_finish(capture, MAX_CAPTURE)->size;
     return (struct text){sp_buffer_take(&capture->bytes), size};
@@ -336,10 +342,12 @@ void sp_ledger_void(struct ledger *ledger, uint64_t time, bool whole) {
     for (uint32_t node = ledger->first; node < ledger->end; node++) {
         struct entry *entry = entry_of(ledger, node);
         entry->spent &= !whole;
-        if (choice_of(ledger, node) == CHOICE_RUN &&
-            (entry->pending ? entry->start != 0
-                            : failed_after(entry, time) || (whole && !has_failed(entry))))
-            set_aside(entry, false);
+        bool is_void = entry->pending ? entry->start != 0
+                                      : failed_after(entry, time) || (whole && !has_failed(entry));
+        if (choice_of(ledger, node) != CHOICE_RUN || !is_void)
+            continue;
+        ledger->progress -= !entry->pending;
+        set_aside(entry, false);
     }
     /* A teardown's failure stands unless that teardown is to run again. */
     if (whole && sp_ledger_has_pending(ledger))

@@ -15,7 +15,7 @@ struct ledger {
     uint32_t extra_count;
     struct capture output; /* of its hooks */
     uint64_t failed_at;    /* when the latest failure was, or 0 */
-    uint64_t progress;     /* grows whenever something is settled */
+    uint64_t progress;     /* how many things have been settled, and not voided */
 };
 
 void sp_ledger_open(struct ledger *ledger, struct runner *runner, uint32_t spec);
@@ -34,6 +34,8 @@ void sp_ledger_settle(struct ledger *ledger, sp_outcome outcome, const char *why
 bool sp_ledger_has_retries(const struct ledger *ledger);
 /* The first failed test from `from` on that has a retry left, or NONE. */
 uint32_t sp_ledger_next_retry(const struct ledger *ledger, uint32_t from);
+/* For the tests that have failed so far. */
+void sp_ledger_forbid_retries(struct ledger *ledger);
 /* Sets that test's attempt aside. */
 void sp_ledger_retry(struct ledger *ledger, uint32_t node);
 

@@ -90,9 +90,13 @@ static bool recover(struct job *job) {
     bool own = process->role == ROLE_OWN, whole = !own && !now->culprit;
     if (now->stranded || whole)
         sp_ledger_void(&job->ledger, process->doomed_at, whole);
+    /* What else went wrong is set aside on the word of the culprit's failure, so that must stand.
+     */
+    if (now->culprit && process->failed_at > process->doomed_at)
+        sp_ledger_forbid_retries(&job->ledger);
     if (now->has_retries)
         retry_in_next_attempt(&job->ledger);
-    job->barren = own && job->ledger.progress == now->progress ? job->barren + 1 : 0;
+    job->barren = own && job->ledger.progress <= now->progress ? job->barren + 1 : 0;
     job->one_at_a_time |= own && !now->culprit;
     job->alone = true;
     job->suspect = now->stranded ? process->mystery : NULL;

@@ -18,6 +18,18 @@
 #define GRACE (2 * SECOND)
 #define MAX_CATALOGUE_SIZE (UINT64_C(4) << 30)
 
+/* A very long run uses up the serial numbers, and then starts on them again. */
+static uint64_t unused_tag(struct runner *runner, enum lineage_role role) {
+    for (;;) {
+        uint64_t tag = sp_lineage_tag(runner->lineage, role, ++runner->serial);
+        const struct process *other = runner->processes;
+        while (other && other->tag != tag)
+            other = other->next;
+        if (!other)
+            return tag;
+    }
+}
+
 struct process *sp_process_new(struct runner *runner, enum role role, uint32_t executable) {
     struct process *process = sp_alloc(1, sizeof *process);
     enum lineage_role lineage = role == ROLE_KEEPER ? LINEAGE_KEEPER : LINEAGE_WORKER;
@@ -27,7 +39,7 @@ struct process *sp_process_new(struct runner *runner, enum role role, uint32_t e
                                 .role = role,
                                 .executable = executable,
                                 .spec_node = NONE,
-                                .tag = sp_lineage_tag(runner->lineage, lineage, ++runner->serial),
+                                .tag = unused_tag(runner, lineage),
                                 .socket = -1,
                                 .pipe = -1,
                                 .born_at = sp_now()};
@@ -93,6 +105,8 @@ void sp_process_doom(struct process *process, uint64_t time, char *fate) {
         process->kill_at = process->runner->now + GRACE;
     if (!process->doomed_at || time < process->doomed_at)
         process->doomed_at = time;
+    if (fate)
+        process->failed_at = sp_now();
     if (process->fate)
         free(fate);
     else
@@ -155,6 +169,7 @@ static void send_setup(struct process *process, int memory, int spare_socket) {
         options->timeout_ms > DEFAULT_TIMEOUT_MS ? options->timeout_ms : DEFAULT_TIMEOUT_MS;
     command.setup.count_bytes = options->count_bytes;
     command.setup.trap = options->trap;
+    command.setup.has_spare = process->has_spare;
     command.setup.is_pool = process->role == ROLE_POOL;
     /* If this fails the process is dead, which the loop will find. */
     sp_send_with_descriptors(process->socket, &command, memory, spare_socket);

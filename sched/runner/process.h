@@ -93,7 +93,8 @@ struct process {
     pid_t pid;        /* 0 until it is known */
     int socket, pipe; /* -1 once closed */
     bool embedded, has_thread, greeted;
-    bool booting; /* it cannot take work yet */
+    bool has_spare; /* to end it if the runner dies */
+    bool booting;   /* it cannot take work yet */
     struct buffer in, out;
     size_t sent;                /* of `out` */
     struct catalogue catalogue; /* if it sent one, until that is taken */
@@ -106,6 +107,7 @@ struct process {
     struct offspring *offspring;
 
     uint64_t doomed_at;         /* when it was found broken, or 0 */
+    uint64_t failed_at;         /* when something last went wrong in it, or 0 */
     uint64_t kill_at;           /* or 0 */
     char *fate;                 /* why it is doomed, if no step has been blamed */
     struct incident *incidents; /* its owner takes them when it is gone */

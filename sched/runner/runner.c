@@ -28,7 +28,13 @@ static void prepare_descriptors(void) {
     }
 }
 
-static struct runner *new_runner(uint32_t count, const struct run_options *options) {
+static struct runner *new_runner(uint32_t count, const struct run_options *options,
+                                 struct buffer *error) {
+    if (!options->no_fork && !sp_lineage_is_usable()) {
+        sp_buffer_puts(error, "the hard limit on file locks (ulimit -Hx) must be unlimited: "
+                              "spec-par keeps a mark there, by which it knows its own processes");
+        return NULL;
+    }
     prepare_descriptors();
     sp_signals_catch(!options->no_fork);
     struct runner *runner = sp_alloc(1, sizeof *runner);
@@ -68,7 +74,9 @@ static bool take_catalogue(struct runner *runner, struct host *host, struct buff
 
 struct runner *sp_runner_open(const char *const *paths, uint32_t count,
                               const struct run_options *options, struct buffer *error) {
-    struct runner *runner = new_runner(count, options);
+    struct runner *runner = new_runner(count, options, error);
+    if (!runner)
+        return NULL;
     for (uint32_t i = 0; i < count; i++) {
         runner->executables[i].path = paths[i];
         runner->hosts[i].pool = sp_process_new(runner, ROLE_POOL, i);
@@ -85,8 +93,9 @@ struct runner *sp_runner_open(const char *const *paths, uint32_t count,
 
 struct runner *sp_runner_open_own(const struct own_executable *own,
                                   const struct run_options *options, struct buffer *error) {
-    (void)error;
-    struct runner *runner = new_runner(1, options);
+    struct runner *runner = new_runner(1, options, error);
+    if (!runner)
+        return NULL;
     runner->own = own;
     runner->executables[0] = own->executable;
     return runner;

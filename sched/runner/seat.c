@@ -93,7 +93,7 @@ static void reset_step(struct seat *seat) {
 }
 
 void sp_seat_conclude(struct seat *seat, struct finding *finding) {
-    const struct process *process = seat->process;
+    struct process *process = seat->process;
     const struct step_record *step = &finding->step;
     uint64_t duration = step->end - step->start;
     if (seat->sanitizer_spoke)
@@ -109,6 +109,8 @@ void sp_seat_conclude(struct seat *seat, struct finding *finding) {
         finding->verdict = VERDICT_FAILED;
     else if (seat->skipped && finding->verdict == VERDICT_PASSED)
         finding->verdict = VERDICT_SKIPPED;
+    if (finding->verdict == VERDICT_FAILED && step->end > process->failed_at)
+        process->failed_at = step->end;
     finding->crashed = seat->crashed || seat->sanitizer_spoke;
     finding->place = (struct place){seat->file.size ? seat->file.data : NULL, seat->line};
     finding->message = sp_text_of(sp_capture_finish(&seat->message, MAX_CAPTURE));

@@ -361,6 +361,9 @@ bool sp_supply_advance(struct supply *supply) {
         report(supply, what, &keeper->output);
         free(what);
     }
+    /* One that was made for a lease since given up would not survive the reset. */
+    while (supply->ready && supply->needs_reset && !supply->resource->reset_spares_namespaces)
+        push(&supply->closing, pop(&supply->ready));
     changed |= hand_out(supply);
     if (supply->phase != SUPPLY_STOPPING)
         start_calls(supply);

@@ -27,8 +27,8 @@ static void signal_lane(const struct seat *seat, int number) {
 static void blame(struct seat *seat, struct step_record step, uint64_t time) {
     struct process *process = seat->process;
     sp_process_doom(process, time, NULL);
-    process->blamed |= time <= process->doomed_at;
     step.end = later(time, step.start);
+    process->blamed |= step.end <= process->doomed_at;
     sp_seat_conclude(seat, &(struct finding){step, VERDICT_FAILED, .fatal = true});
     seat->stuck = true;
 }
@@ -140,6 +140,7 @@ static void watch_seat(struct seat *seat) {
             watch_idle(seat);
         return;
     }
+    seat->active_at = process->runner->now;
     if (!process->embedded)
         watch_deadline(seat, &step);
     if (process->runner->interrupted_at && !seat->stuck)

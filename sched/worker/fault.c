@@ -66,6 +66,7 @@ __attribute__((noinline)) static void record_fault(enum fault_cause cause, int v
     struct lane *lane = sp_lane_current();
     struct board_lane *shared = (lane ? lane : &worker->lanes[0])->shared;
     bool in_fork = shared->forked;
+    uint64_t start = shared->start; /* before the clock, or a step could begin after the fault */
     uint64_t now = sp_now();
     if (!in_fork)
         atomic_compare_exchange_strong(&worker->board->fault_at, &(uint64_t){0}, now);
@@ -75,7 +76,7 @@ __attribute__((noinline)) static void record_fault(enum fault_cause cause, int v
     struct fault *fault = &shared->fault;
     fault->cause = cause;
     fault->value = value;
-    fault->start = shared->start;
+    fault->start = start;
     fault->time = now;
     fault->overflow = overflow;
     fault->stray = !lane || !sp_works_for_step(lane);

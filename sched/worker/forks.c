@@ -17,27 +17,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Returns 0 in the fork, and -1 with the reason in `why`, which the caller frees. */
-static pid_t start_fork(struct lane *lane, char **why) {
-    if (!sp_single_threaded()) {
-        *why = sp_copy("the spec has threads running where it must fork, and a fork would hold "
-                       "their locks without them [fork-unsafe]\n"
-                       "start and join them inside the test, or choose another isolation mode");
-        return -1;
-    }
-    lane->shared->returned = false;
-    lane->shared->forked = true;
-    sp_thread.busy++;
-    pid_t pid = sp_fork();
-    if (pid < 0)
-        *why = sp_format("could not fork: %s", strerror(errno));
-    else if (pid == 0)
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-    lane->fork = pid > 0 ? pid : 0;
-    sp_thread.busy--;
-    return pid;
-}
-
 /* Leaves how the fork ended in the lane's fault, keeping what the fork itself wrote there. */
 static void await_fork(struct lane *lane, pid_t pid) {
     siginfo_t info = {0};
@@ -59,6 +38,34 @@ static void await_fork(struct lane *lane, pid_t pid) {
     }
     shared->fault_state = FAULT_NONE;
     sp_thread.busy--;
+}
+
+/* Returns 0 in the fork; in the parent, once the fork has ended. Else -1, with the reason in `why`,
+ * which the caller frees. */
+static pid_t run_fork(struct lane *lane, char **why) {
+    if (!sp_single_threaded()) {
+        *why = sp_copy("the spec has threads running where it must fork, and a fork would hold "
+                       "their locks without them [fork-unsafe]\n"
+                       "start and join them inside the test, or choose another isolation mode");
+        return -1;
+    }
+    lane->shared->returned = false;
+    lane->shared->forked = true;
+    /* If the spec ignores SIGCHLD, or reaps in a handler, the fork's status would be lost. */
+    struct sigaction users;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &users);
+    sp_thread.busy++;
+    pid_t pid = sp_fork();
+    if (pid < 0)
+        *why = sp_format("could not fork: %s", strerror(errno));
+    else if (pid == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    lane->fork = pid > 0 ? pid : 0;
+    sp_thread.busy--;
+    if (pid > 0)
+        await_fork(lane, pid);
+    sigaction(SIGCHLD, &users, NULL);
+    return pid;
 }
 
 static void report_death(struct lane *lane) {
@@ -86,14 +93,12 @@ void sp_fork_leaf(struct lane *lane, uint32_t node, void (*run)(const void *cont
                   const void *context) {
     struct board_lane *shared = lane->shared;
     char *why = NULL;
-    pid_t pid = start_fork(lane, &why);
+    pid_t pid = run_fork(lane, &why);
     if (pid == 0) {
         lane->worker->pid = getpid();
         run(context);
         finish_leaf(lane);
     }
-    if (pid > 0)
-        await_fork(lane, pid);
     shared->forked = false;
     if (shared->start) {
         report_death(lane);
@@ -147,11 +152,9 @@ void sp_fork_death_test(void *self, const void *code) {
     const struct node *node = &lane->worker->registry->catalogue.nodes[lane->shared->mark.node];
     bool in_leaf = lane->shared->forked;
     char *why = NULL;
-    pid_t pid = start_fork(lane, &why);
+    pid_t pid = run_fork(lane, &why);
     if (pid == 0)
         run_doomed(lane, node, self, code);
-    if (pid > 0)
-        await_fork(lane, pid);
     lane->shared->forked = in_leaf;
     if (why)
         sp_verdict_fail(node->file, (int)node->line, why);

@@ -68,7 +68,8 @@ void sp_lane_unlock(struct lane *lane) {
 
 void sp_worker_ring(struct worker *worker) {
     int saved = errno;
-    if (send(worker->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+    /* Not send(), where a thread could be cancelled with its lane's lock held. */
+    if (syscall(SYS_sendto, worker->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0) < 0 &&
         (errno == EPIPE || errno == ECONNRESET)) {
         worker->orphaned = true;
         worker->board->stop = true;

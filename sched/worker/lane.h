@@ -30,8 +30,7 @@ struct lane {
     struct scope *scope;    /* NULL between steps */
     struct buffer message;  /* why the test failed or was skipped, for after_test */
 
-    volatile sig_atomic_t reported; /* a sanitizer has made a report in the running step */
-    atomic_int fork;                /* the child that the lane's thread waits for, or 0 */
+    atomic_int fork; /* the child that the lane's thread waits for, or 0 */
 };
 
 /* The keeper of a resource is a worker too. */

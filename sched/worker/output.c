@@ -41,6 +41,8 @@ static bool is_redirected(const struct route *route) {
 static ssize_t write_routed(void *cookie, const char *bytes, size_t size) {
     const struct route *route = cookie;
     int saved = errno;
+    if (!sp_thread.busy)
+        pthread_testcancel(); /* as write() would */
     /* A child of a test could be killed while it holds the lane's lock. */
     struct lane *lane = sp_thread.busy || sp_thread.kind == THREAD_FORKED || is_redirected(route)
                             ? NULL

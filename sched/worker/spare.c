@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,17 +30,17 @@ static void bury(pid_t pid, void *context) {
     if (!sp_lineage_same_run(tag, burial->run) || role == LINEAGE_SPARE || sp_is_zombie(pid))
         return;
     burial->found = true;
-    if (burial->age >= (role == LINEAGE_WORKER ? KILL_WORKERS_AFTER : KILL_KEEPERS_AFTER) * SECOND)
+    if (burial->age >= (role == LINEAGE_KEEPER ? KILL_KEEPERS_AFTER : KILL_WORKERS_AFTER) * SECOND)
         kill(pid, SIGKILL);
     else if (role == LINEAGE_WORKER && burial->age >= CANCEL_AFTER * SECOND)
         kill(pid, SIGNAL_CANCEL);
 }
 
 /* Each process tears itself down when it finds the runner gone. This is for those that cannot. */
-static void bury_the_run(void) {
-    struct burial burial = {.run = sp_lineage_of(getpid()), .found = true};
+static void bury_the_run(uint64_t run) {
+    struct burial burial = {.run = run, .found = true};
     uint64_t start = sp_now();
-    while (burial.run && burial.found && burial.age < (KILL_KEEPERS_AFTER + 1) * SECOND) {
+    while (burial.found && burial.age < (KILL_KEEPERS_AFTER + 1) * SECOND) {
         sp_nap(100 * MILLISECOND);
         burial.found = false;
         burial.age = sp_now() - start;
@@ -50,7 +49,7 @@ static void bury_the_run(void) {
 }
 
 /* Through a short-lived parent, so that the child falls to the runner, which can then wait for it.
- * That parent borrows the memory of this process, which has no other thread, since a second copy
+ * That parent borrows the memory of this process, since a second copy
  * would double the cost. Only the child gets true. */
 static bool fork_orphan(uint64_t tag) {
     fflush(NULL);
@@ -69,7 +68,7 @@ static bool fork_orphan(uint64_t tag) {
     return false;
 }
 
-static int serve_as_spare(int socket) {
+static int serve_as_spare(int socket, uint64_t run) {
     struct inbox inbox = {0};
     while (sp_inbox_receive(&inbox, socket)) {
         if (inbox.command.kind == COMMAND_LEAVE)
@@ -84,25 +83,23 @@ static int serve_as_spare(int socket) {
         close(inbox.descriptors[0]);
         close(inbox.descriptors[1]);
     }
-    bury_the_run();
+    bury_the_run(run);
     _exit(EXIT_SUCCESS);
 }
 
-int sp_spare_start(struct lane *lane) {
+int sp_spare_start(struct lane *lane, uint64_t run) {
     static const char threaded[] = "before_project left threads running";
     struct worker *worker = lane->worker;
     int socket = worker->spare_socket;
     worker->spare_socket = -1;
-    if (!sp_single_threaded()) {
+    if (!sp_single_threaded())
         sp_lane_write(lane, RECORD_PUBLISH, threaded, strlen(threaded));
-    } else if (fork_orphan(sp_lineage_tag(sp_lineage_of(getpid()), LINEAGE_SPARE, 0))) {
+    if (fork_orphan(sp_lineage_tag(run, LINEAGE_SPARE, 0))) {
         sp_process_worker = NULL;
         sp_thread = (struct thread){0};
         close(worker->socket);
         close(worker->pipe);
-        return serve_as_spare(socket);
-    } else {
-        prctl(PR_SET_PDEATHSIG, 0); /* the spare now sees to it, and leaves time for teardown */
+        return serve_as_spare(socket, run);
     }
     close(socket);
     return -1;

@@ -6,8 +6,8 @@
 
 #include "sched/worker/lane.h"
 
-/* Forks the spare, or publishes why it cannot. It returns -1 in the caller, and again in each
- * process that the spare makes, with that process's socket. */
-int sp_spare_start(struct lane *lane);
+/* Forks the spare, and publishes the reason if it is no fit parent. `run` is any tag of the run. It
+ * returns -1 in the caller, and again in each process that the spare makes, with its socket. */
+int sp_spare_start(struct lane *lane, uint64_t run);
 
 #endif

@@ -70,15 +70,21 @@ void sp_thread_attach(sp_owner owner) {
     sp_thread.origin = NONE;
 }
 
+/* Taken before the fork: by the time that the child runs, the lane may be in its next test. */
+static _Thread_local struct thread bequest;
+
+static void before_fork(void) {
+    bequest = heir(THREAD_FORKED);
+}
+
 static void in_forked_child(void) {
-    struct thread thread = heir(THREAD_FORKED);
-    sp_thread.kind = thread.kind;
-    sp_thread.serial = thread.serial;
-    sp_thread.origin = thread.origin;
+    sp_thread.kind = bequest.kind;
+    sp_thread.serial = bequest.serial;
+    sp_thread.origin = bequest.origin;
 }
 
 void sp_threads_watch_forks(void) {
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(before_fork, NULL, in_forked_child);
 }
 
 pid_t sp_fork(void) {

@@ -49,18 +49,18 @@ static volatile sig_atomic_t reported_outside_steps;
 __attribute__((no_sanitize("thread", "address", "undefined"))) static void note_report(void) {
     struct lane *lane = sp_thread.lane;
     if (lane && (sp_thread.kind == THREAD_LANE || lane->shared->mark.node == sp_thread.origin))
-        lane->reported = true;
+        lane->shared->reported = true;
     else
         reported_outside_steps = true;
 }
 
-/* UBSan and TSan go on after a report, and call these on the thread that caused it. Where their
- * own definitions win, as with clang, the runner still sees the report in the output. */
-__attribute__((weak, no_sanitize("thread", "address", "undefined"))) void __ubsan_on_report(void) {
+/* UBSan and TSan go on after a report, and call these on the thread that caused it. They are
+ * not weak, since clang's empty definitions would then win, and a report could be lost. */
+__attribute__((no_sanitize("thread", "address", "undefined"))) void __ubsan_on_report(void) {
     note_report();
 }
 
-__attribute__((weak, no_sanitize("thread", "address", "undefined"))) void
+__attribute__((no_sanitize("thread", "address", "undefined"))) void
 __tsan_on_report(const void *report) {
     (void)report;
     note_report();
@@ -102,8 +102,8 @@ static bool valgrind_has_new_errors(void) {
 }
 
 void sp_tools_check(struct lane *lane) {
-    if (lane->reported) {
-        lane->reported = false;
+    if (lane->shared->reported) {
+        lane->shared->reported = false;
         sp_lane_lock(lane);
         lane->shared->failed = true;
         sp_lane_put(lane, RECORD_SANITIZER, NULL, 0, NULL, 0);
@@ -115,8 +115,7 @@ void sp_tools_check(struct lane *lane) {
 
 void sp_tools_check_at_exit(struct lane *lane) {
     sp_tools_check(lane);
-    /* Otherwise the runner has seen it in the output. */
-    if (reported_outside_steps && lane->worker->embedded)
+    if (reported_outside_steps)
         sp_verdict_fail(NULL, 0, "a sanitizer made a report on a thread outside any test");
     unsigned long lost = 0, other = 0;
     ask_valgrind((uintptr_t[6]){VALGRIND_CHECK_LEAKS, 1}); /* 1: only count them */

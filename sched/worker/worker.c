@@ -14,6 +14,7 @@
 #include "sched/worker/spare.h"
 #include "sched/worker/threads.h"
 #include "sched/worker/tools.h"
+#include "sched/worker/verdict.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -115,10 +116,13 @@ static int before_project(struct worker *worker, uint64_t children_tag) {
     sp_hooks_enter(lane, &hook, NULL, &worker->project_depth);
     if (!worker->embedded)
         sp_lineage_join(own_tag);
-    int socket = worker->spare_socket >= 0 ? sp_spare_start(lane) : -1;
-    if (socket < 0)
-        sp_pool_report_done(lane);
-    return socket;
+    int socket = worker->spare_socket >= 0 ? sp_spare_start(lane, children_tag) : -1;
+    if (socket >= 0)
+        return socket;
+    if (worker->setup.has_spare)
+        prctl(PR_SET_PDEATHSIG, 0); /* the spare now sees to it, and leaves time for teardown */
+    sp_pool_report_done(lane);
+    return -1;
 }
 
 static void after_project(struct worker *worker, const struct buffer *tail) {
@@ -165,6 +169,10 @@ static int obey(struct worker *worker, struct inbox *inbox) {
             sp_pool_assign(worker, inbox);
         }
     }
+    if (fcntl(worker->socket, F_GETFD) < 0)
+        sp_verdict_fail(NULL, 0,
+                        "a test closed descriptors that it had not opened, and so cut this process "
+                        "off from its runner: do that in a child");
     clean_up_alone(worker);
     return -1;
 }

@@ -8,7 +8,7 @@ sanitizer_hooks='__(asan|lsan|tsan|ubsan|sanitizer)_[a-z_]+'
 # Prints what the archives export and should not. ASan adds a __odr_asan name for each global.
 foreign_names() {
     nm --extern-only --defined-only --format=posix "$@" | awk 'NF > 1 { print $2, $1 }' |
-        { grep -Ev "^. (sp_|__odr_asan\.sp_)|^[TW] main$|^W ($guards|$sanitizer_hooks)$" || true; }
+        { grep -Ev "^. (sp_|__odr_asan\.sp_)|^[TW] (main|$sanitizer_hooks)$|^W ($guards)$" || true; }
 }
 
 test_the_libraries_export_only_their_own_names() {
