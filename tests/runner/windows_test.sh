@@ -21,17 +21,25 @@ test_a_timeout_that_only_cuts_a_neighbour_short_is_retried() {
 }
 
 test_the_deferred_calls_of_before_project_run_after_a_crash() {
-    suite 'p.before_project ! defer=p:undo' 's/t ! abort'
-    play
-    expect_entered 1 p:undo
+    run "$(fixture unfinished)" --filter crash
+    expect_last_line '0 passed, 1 failed, 0 skipped'
+    expect test -d undone
+}
+
+test_a_namespace_that_nobody_took_is_not_handed_out_after_a_reset() {
+    STDOUT=events start "$SPEC_PAR" --json - -j1 --exclude crash "$(fixture unfinished)"
+    wait_until grep -q spec_done events
+    touch gate
+    finish
+    expect_results gives_up/never_runs=not-run resets/finds_no_namespace=passed \
+        follows/finds_its_namespace=passed
 }
 
 test_a_killed_runner_leaves_nothing_when_before_project_left_threads() {
-    ! sanitized thread || skip "TSan's own thread makes every process look threaded"
-    suite 'p.before_project ! loose_thread hang' 's own' 's/t ! loose_child hang' 's/u ! hang' \
-        s:after_spec
+    suite p. 'p.before_project ! loose_thread hang' 's own' 's/t ! loose_child hang' 's/u ! hang'
     start_puppet
     wait_until entered s/u
+    expect_entered 2 p.before_project
     kill -KILL "$runner"
     finish
     wait_until nothing_is_running
