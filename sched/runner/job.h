@@ -46,12 +46,13 @@ struct job {
 
     uint32_t round;
     struct ledger ledger;
-    uint64_t held;            /* how long it has held leases in this round */
-    bool alone;               /* it gets a process of its own */
-    bool one_at_a_time;       /* its instances too, so that a death can be put down to one */
-    unsigned barren;          /* attempts in a row that settled nothing */
-    struct incident *suspect; /* a death that it may have caused */
-    bool had_failures;        /* in an earlier round */
+    uint64_t held;                /* how long it has held leases in this round */
+    bool alone;                   /* it gets a process of its own */
+    bool one_at_a_time;           /* its instances too, so that a death can be put down to one */
+    unsigned barren;              /* attempts in a row that settled nothing */
+    struct incident **suspicions; /* deaths that it may have caused; its host owns them */
+    uint32_t suspicion_count;
+    bool had_failures; /* in an earlier round */
 };
 
 /* Carries out a grant for a spec. */

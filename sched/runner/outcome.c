@@ -83,6 +83,16 @@ static void retry_in_next_attempt(struct ledger *ledger) {
         sp_ledger_retry(ledger, node);
 }
 
+static void suspect_of(struct job *job, struct incident *death) {
+    *APPEND(job->suspicions, job->suspicion_count) = death;
+}
+
+/* A death that comes back while the spec runs alone has found its owner. */
+static void solve(const struct job *job, uint32_t cause_of_death) {
+    for (uint32_t i = 0; i < job->suspicion_count; i++)
+        job->suspicions[i]->solved |= job->suspicions[i]->cause_of_death == cause_of_death;
+}
+
 /* Alone in its process, a spec goes on from where it broke; a neighbour starts over. */
 static bool recover(struct job *job) {
     const struct attempt_state *now = &job->now;
@@ -99,7 +109,8 @@ static bool recover(struct job *job) {
     job->barren = own && job->ledger.progress <= now->progress ? job->barren + 1 : 0;
     job->one_at_a_time |= own && !now->culprit;
     job->alone = true;
-    job->suspect = now->stranded ? process->mystery : NULL;
+    if (now->stranded && process->mystery)
+        suspect_of(job, process->mystery);
     if (job->barren == MAX_BARREN)
         sp_ledger_settle(&job->ledger, SP_FAILED,
                          "its process ended again and again before it ran");
@@ -127,12 +138,9 @@ static bool must_recover(const struct job *job) {
 
 bool sp_job_judge(struct job *job) {
     const struct process *process = job->now.process;
-    /* A death that comes back while the spec runs alone has found its owner. */
-    if (job->suspect && job->now.stranded && process &&
-        process->cause_of_death == job->suspect->cause_of_death &&
+    if (process && job->now.stranded &&
         (job->now.culprit ? job->now.crashed : process->mystery != NULL))
-        job->suspect->solved = true;
-    job->suspect = NULL;
+        solve(job, process->cause_of_death);
     if (process && process->board && process->board->stop && job->runner->options->fail_fast)
         job->runner->stopping = true;
     excuse_if_resource_died(job);
@@ -170,6 +178,7 @@ bool sp_job_close_round(struct job *job, bool last) {
     sp_emit(runner, &event);
     keep_for_after_project(job, event.totals.failed);
     sp_ledger_close(&job->ledger);
+    free(job->suspicions);
     if (last || runner->stopping || event.totals.not_run ||
         job->round + 1 == runner->plan->repeat) {
         runner->jobs[job->index] = NULL;
