@@ -1,0 +1,16 @@
+# gallery(NAME LIBRARY SOURCES...): specs that each break one promise. `spec-par audit` finds them.
+function(gallery name library)
+  if(NOT TARGET ${library})
+    return()
+  endif()
+  add_executable(gallery-${name} ${ARGN})
+  specpar_own_target(gallery-${name})
+  target_link_libraries(gallery-${name} PRIVATE ${library})
+  target_compile_options(gallery-${name} PRIVATE -fmacro-prefix-map=${specpar_SOURCE_DIR}/=)
+  set_target_properties(gallery-${name} PROPERTIES OUTPUT_NAME ${name})
+endfunction()
+
+gallery(directory specpar::specpar data.c store_directory.c)
+gallery(sqlite specpar::sqlite data.c store_sql.c store_sqlite.c)
+gallery(postgres specpar::postgres data.c store_sql.c store_postgres.c)
+gallery(process specpar::specpar process.c trial.c)
