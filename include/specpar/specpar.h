@@ -3,6 +3,7 @@
 #define SPECPAR_SPECPAR_H
 
 #include <specpar/assertions.h>
+#include <specpar/audit.h>
 #include <specpar/body.h>
 #include <specpar/declarations.h>
 #include <specpar/directory.h>

@@ -2,7 +2,6 @@
 #include "trial.h"
 
 #include <pthread.h>
-#include <specpar/audit.h>
 #include <specpar/specpar.h>
 #include <sys/socket.h>
 #include <unistd.h>
