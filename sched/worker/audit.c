@@ -74,6 +74,14 @@ void sp_audit_thread(void) {
     sp_memory_enter(&sp_watch.memory);
 }
 
+void sp_audit_pause(void) {
+    sp_memory_leave(&sp_watch.memory);
+}
+
+void sp_audit_resume(void) {
+    sp_memory_enter(&sp_watch.memory);
+}
+
 void sp_audit_entry(void *lane, const char *group, const char *key, uint64_t digest) {
     sp_observe(lane, NULL,
                (struct observation){OBSERVED_ENTRY, .value = digest, .name = group, .detail = key});

@@ -13,6 +13,10 @@ void sp_audit_end(struct lane *lane);
 /* On each new thread of user code, in any run. */
 void sp_audit_thread(void);
 
+/* Round a call whose memory is the C library's for ever, such as setenv, in any run. */
+void sp_audit_pause(void);
+void sp_audit_resume(void);
+
 /* An op's `entry`, for a snapshot; its `sink` is the lane. */
 void sp_audit_entry(void *lane, const char *group, const char *key, uint64_t digest);
 

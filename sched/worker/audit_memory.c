@@ -60,8 +60,8 @@ static bool take_turn(struct memory_watch *watch) {
 }
 
 void sp_memory_begin(struct memory_watch *watch) {
-    if (!sp_bytes_counter() || !get("thread.arena", &watch->home, sizeof watch->home) ||
-        !set("thread.arena", &watch->home, sizeof watch->home))
+    if (!watch->count &&
+        !(sp_bytes_counter() && get("thread.arena", &watch->home, sizeof watch->home)))
         return;
     watch->before = watch->count ? bytes_in_all(watch) : 0;
     take_turn(watch);
@@ -77,7 +77,7 @@ void sp_memory_enter(struct memory_watch *watch) {
 }
 
 void sp_memory_leave(const struct memory_watch *watch) {
-    if (watch->count)
+    if (watch->current)
         set("thread.arena", &(unsigned){watch->home}, sizeof watch->home);
 }
 
