@@ -180,11 +180,19 @@ void sp_report_leak(const struct audited_spec *spec, enum promise promise,
                   "spec '%s' leaves %" PRIu64 " %s%s %s each time it runs", spec->name, amount,
                   words[promise].thing, amount == 1 ? "" : "s", words[promise].state);
     uint32_t count = 0;
-    for (uint32_t i = 0; i < leaks->remnant_count; i++)
-        if (leaks->remnants[i].promise == promise && count++ < SHOWN_SITES)
+    uint64_t traced = 0;
+    for (uint32_t i = 0; i < leaks->remnant_count; i++) {
+        if (leaks->remnants[i].promise != promise)
+            continue;
+        traced += promise == PROMISE_MEMORY ? leaks->remnants[i].value : 1;
+        if (count++ < SHOWN_SITES)
             show_remnant(&leaks->remnants[i], listener);
+    }
     if (count > SHOWN_SITES)
         listener->say(listener, REMARK_NOTE, NOWHERE, "and more");
+    if (traced > amount)
+        listener->say(listener, REMARK_NOTE, NOWHERE,
+                      "some of these only replaced what the run before had left");
     if (promise == PROMISE_MEMORY && leaks->amounts[PROMISE_DESCRIPTORS])
         listener->say(listener, REMARK_NOTE, NOWHERE,
                       "a stream or connection that it leaves open may be what holds them");

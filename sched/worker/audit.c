@@ -65,6 +65,10 @@ void sp_audit_step(struct lane *lane) {
 /* Threads come first: one that is just ending may yet close and free what it has. */
 void sp_audit_end(struct lane *lane) {
     sp_memory_leave(&sp_watch.memory);
+    /* Our note of why tests were skipped is no leak of the spec's. */
+    sp_lane_lock(lane);
+    sp_buffer_free(&lane->message);
+    sp_lane_unlock(lane);
     sp_handles_end(&sp_watch.threads, lane);
     sp_handles_end(&sp_watch.descriptors, lane);
     sp_memory_end(&sp_watch.memory, lane);

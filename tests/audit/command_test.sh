@@ -54,7 +54,7 @@ test_it_leaves_nothing_and_records_no_run() {
     mkdir tmp
     TMPDIR=$PWD/tmp audit "$(example gallery/sqlite)"
     expect_status 1
-    expect_equal "$(find tmp .spec-par -mindepth 1 -not -name '.git*' 2>/dev/null)" ''
+    expect_equal "$(find . -mindepth 1 | sort | xargs)" './audit.json ./tmp'
 }
 
 run_tests "$@"

@@ -45,12 +45,29 @@ test_without_foreign_data_nothing_is_proven() {
 }
 
 test_a_failing_spec_is_no_finding_and_no_pass() {
-    audit_data orders needs_orders fails crashes
-    expect_verdicts 'needs_orders failing-spec' 'fails failing-spec' 'crashes failing-spec'
+    audit_data orders fails crashes
+    expect_verdicts 'fails failing-spec' 'crashes failing-spec'
     expect_match 'data.c:[0-9]+: note: fails/runs: as always$'
     expect_equal "$(query '[.findings[], (.specs[1:][] | .ruled_out[])] | length')" 0
     expect_doubt fails global-assumption 'the spec fails'
-    expect_match '^0 findings in 4 specs, 3 failures, '
+    expect_match '^0 findings in 3 specs, 2 failures, '
+}
+
+test_a_spec_that_needs_the_data_of_another() {
+    audit_data orders needs_orders
+    expect_verdicts 'needs_orders failing-spec'
+    # Here a later spec supplies it too.
+    audit_data needs_orders leaves_odd_names
+    expect_match '^not covered without --each-clean'
+    audit --each-clean --filter 'needs_orders/*' --filter 'leaves_odd_names/*' "$(fixture data)"
+    expect_verdicts 'needs_orders failing-spec'
+    expect_no_text 'not covered without'
+    expect_doubt needs_orders global-assumption 'the spec fails'
+}
+
+test_a_lock_that_only_teardown_releases_does_not_stall_it() {
+    audit_data holds_a_lock
+    expect_verdicts
 }
 
 # Its runs are: without teardown; three times among other data, with that again between; then alone.

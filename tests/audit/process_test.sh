@@ -77,7 +77,9 @@ test_a_stripped_executable_is_not_proven() {
     local option
     for option in --strip-all --discard-all; do
         strip $option -o specs "$(fixture globals)"
+        strip --strip-symbol exported specs
         audit ./specs
+        expect_verdicts
         expect_no_match 'no global .*kept'
         expect_match '^  why: ./specs is stripped'
     done

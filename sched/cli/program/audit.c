@@ -10,6 +10,7 @@
 
 struct settings {
     const char *json;
+    bool each_clean;
 };
 
 static enum exit_status print(const struct audit *audit, const struct options *options,
@@ -37,8 +38,9 @@ static bool has_test_to_run(const struct plan *plan) {
 }
 
 static enum exit_status carry_out(struct audit *audit, struct session *session,
-                                  struct destination *json) {
+                                  const struct settings *settings, struct destination *json) {
     sp_audit_open(audit, &session->plan);
+    audit->each_clean = settings->each_clean;
     enum exit_status status = sp_audit_carry_out(audit, session);
     status = print(audit, session->options, json, status);
     sp_audit_close(audit);
@@ -62,7 +64,7 @@ static enum exit_status run(const struct options *given, const void *settings) {
     enum exit_status status = sp_session_open(&session, &options);
     if (status == STATUS_PASSED)
         status = has_test_to_run(&session.plan)
-                     ? carry_out(&audit, &session, json)
+                     ? carry_out(&audit, &session, settings, json)
                      : sp_complain(STATUS_USAGE, "every selected test is disabled");
     sp_session_close(&session);
     free((void *)options.run.script);
@@ -71,6 +73,10 @@ static enum exit_status run(const struct options *given, const void *settings) {
 }
 
 static const struct flag flags[] = {
+    {.name = "each-clean",
+     .help = "also run every own-data spec on a freshly reset resource",
+     .kind = FLAG_SWITCH,
+     .offset = offsetof(struct settings, each_clean)},
     {.name = "json",
      .value = "FILE",
      .help = "write the findings as JSON; - is the standard output",

@@ -1,6 +1,6 @@
 /* Most specs run once on clean resources. Own-data specs first all run without their teardown, and
- * then each among what that left; only one that fails there is also run on a clean resource, since
- * a reset for each would cost more than all the rest. */
+ * then each among what that left; without --each-clean only one that fails there is also run on a
+ * clean resource, since a reset for each can cost more than all the rest. */
 #include "sched/cli/program/audit_script.h"
 
 #include "sched/base/memory.h"
@@ -174,7 +174,7 @@ static void audit_crowd(struct crowd *crowd) {
         check_member(crowd, &crowd->members[i]);
     for (uint32_t i = 0; i < crowd->count; i++) {
         struct member *member = &crowd->members[i];
-        if (member->failures || member->stumbled)
+        if (member->failures || member->stumbled || crowd->audit->each_clean)
             judge_suspect(crowd->audit, member);
         sp_failure_free(&member->failure);
     }

@@ -79,6 +79,7 @@ struct audit {
     struct inventory *filling; /* the snapshot that is under way, or NULL */
     struct globals *globals;
     bool show_progress;
+    bool each_clean; /* every own-data spec also runs on clean resources */
 };
 
 /* Sets it up for a plan, which it borrows. */

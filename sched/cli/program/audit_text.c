@@ -49,8 +49,17 @@ static void write_table(const struct audit *audit, struct sheet *sheet) {
         }
         sp_buffer_puts(&sheet->text, "\n");
     }
-    sp_buffer_puts(&sheet->text, "\nnot covered: reads, writes that are undone within one body, and "
+}
+
+static void write_limits(const struct audit *audit, struct sheet *sheet) {
+    sp_buffer_puts(&sheet->text, "not covered: reads, writes that are undone within one body, and "
                                  "data outside the resources\n");
+    bool has_own_data = false;
+    for (uint32_t i = 0; i < audit->plan->spec_count; i++)
+        has_own_data |= audit->subjects[i].verdicts[PROMISE_OWN_READS].standing == STANDING_KEPT;
+    if (has_own_data && !audit->each_clean)
+        sp_buffer_puts(&sheet->text, "not covered without --each-clean: an own-data spec that "
+                                     "passes only among other data\n");
 }
 
 /* The promises of the spec that are not proven for this reason, as bits. */
@@ -117,8 +126,11 @@ void sp_audit_write_text(const struct audit *audit, bool quiet, bool verbose, st
         findings += audit->findings[i].evidence != NULL;
     }
     uint64_t doubts = write_doubts(audit, verbose, sheet);
-    if (!quiet)
+    if (!quiet) {
         write_table(audit, sheet);
+        sp_buffer_puts(&sheet->text, "\n");
+        write_limits(audit, sheet);
+    }
     for (uint32_t i = 0; i < audit->plan->spec_count; i++)
         specs += audit->plan->specs[i].run_count > 0;
     uint32_t failures = audit->finding_count - findings;

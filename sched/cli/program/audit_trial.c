@@ -56,8 +56,8 @@ void sp_trial_report_failure(struct audit *audit, uint32_t spec,
             !(facts->claims[i].contract & SP_NAMESPACE))
             doubt = &audit->resources[facts->claims[i].resource];
     sp_report_failure(facts, failure, flaky, doubt, &audit->listener);
-    if (facts)
-        audit->subjects[spec].obstacle = flaky ? "the spec is flaky" : "the spec fails";
+    for (enum promise promise = 0; facts && promise < PROMISE_COUNT; promise++)
+        sp_audit_doubt(audit, spec, promise, flaky ? "the spec is flaky" : "the spec fails");
 }
 
 static void hear_result(struct audit *audit, const struct event *event) {
