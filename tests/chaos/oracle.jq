@@ -76,6 +76,12 @@ def has_word($word): any(.[]?; . == $word);
   def reports($step): .label == ($step | label_of) and .spec == ($step | spec_of)
     and (.message | contains($causes[$step | fault]));
 
+# The teardown of a test that has failed does not run again, so its silent death may stay unplaced.
+  def suspects($step): .label == "worker"
+    and ($step | is_teardown and (fault | . == "kill" or . == "_exit"))
+    and (.message | contains($causes[$step | fault]) and test("[:,] " + ($step | spec_of)));
+  def accounts_for($step): reports($step) or suspects($step);
+
 # Whether another thread's death may have cut this entry short, or voided it.
   def is_disturbed: . as $entry
     | any($entries[]; .pid == $entry.pid and .at != $entry.at and (.step | is_fatal)
@@ -83,10 +89,11 @@ def has_word($word): any(.[]?; . == $word);
 
   def judge_teardowns:
     ($entries[] | select(.step | is_teardown and fault != null and fault != "skip")
-     | .step as $step | select((any($extras[]; reports($step)) or is_disturbed) | not)
+     | .step as $step | select((any($extras[]; accounts_for($step)) or is_disturbed) | not)
      | "the failure of \($step) was dropped"),
     ($extras[] | . as $extra
-     | select(any($times | keys[] | select(contains(":") and fault); . as $step | $extra | reports($step)) | not)
+     | select(any($times | keys[] | select(contains(":") and fault);
+                  . as $step | $extra | accounts_for($step)) | not)
      | "nothing explains the entry \(.path): \(.message | @json)");
 
 # Each attempt at a spec, from its prepare to the last that was heard of it.

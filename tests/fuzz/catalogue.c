@@ -17,7 +17,8 @@ static void check_round_trip(const struct catalogue *catalogue) {
     sp_catalogue_free(&copy);
 }
 
-/* The newest spec ends whenever nothing more is granted. With none left to end, all must be done. */
+/* The newest spec ends whenever nothing more is granted. With none left to end, all must be done.
+ */
 static void dispatch(const struct plan *plan) {
     struct dispatcher *dispatcher = sp_dispatcher_new(plan);
     struct grant grant, *running = sp_alloc(plan->jobs, sizeof *running);

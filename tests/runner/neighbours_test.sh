@@ -80,6 +80,13 @@ test_a_suspect_that_dies_of_something_else_does_not_explain_the_first_death() {
     expect_results a/t=passed b/t1=passed b/t2=failed '(worker)=failed'
 }
 
+test_a_culprit_is_found_in_a_later_attempt() {
+    suite 's concurrent per-leaf' 's/t1 timeout=1000 ! hang' 's/t2 ! await=s/t1 _exit'
+    play -j2
+    expect_results s/t{1,2}=failed
+    expect_message s/t2 'exited with status 0'
+}
+
 test_an_unknown_culprit_among_the_instances_of_one_spec() {
     suite 's concurrent per-leaf' 's/t1 ! await=s/t2 _exit' 's/t2 once ! hang' s/t3
     play -j2
