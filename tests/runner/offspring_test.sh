@@ -124,6 +124,7 @@ test_daemons_and_grandchildren_are_ended() {
 }
 
 test_a_child_of_a_project_hook_outlives_a_crash_but_not_the_run() {
+    # shellcheck disable=SC2016 # for the test's shell to expand
     export ALIVE='kill -0 $(awk "\$2 == \"helper\" { print \$3 }" journal)'
     suite q. 'q.before_project ! loose_child say=helper hang' 's/t ! await=helper abort' \
         'later/t ! system=ALIVE'

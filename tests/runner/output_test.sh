@@ -119,6 +119,7 @@ test_the_standard_input_is_empty() {
 
 test_a_runner_without_standard_input_or_error() {
     suite 's/t1 ! read write=raw print=words abort' s/t2
+    # shellcheck disable=SC2016 # for the inner shell to expand
     start bash -c 'exec "$0" <&- 2>&-' "$PUPPET"
     finish
     expect_status 1

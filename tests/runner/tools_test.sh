@@ -13,7 +13,9 @@ build_puppet() {
 
 clean_suite() {
     suite p. 'pooled concurrent per-leaf r1=own-data' 'alone own r1=namespace' 'forked fork-per-leaf' \
-        {pooled,alone,forked}/t{1,2,3}' ! print=words thread print=more' 'death/t exits=0 ! exit'
+        {pooled,alone,forked}/t{1,2,3}' ! print=words thread print=more' 'death/t exits=0 ! exit' \
+        'pooled:prepare_spec ! set=1' pooled/t{4..9}' ! nap=2000 get=1' 'pooled:finalize_spec ! set=2' \
+        'p.after_project ! get=2'
 }
 
 expect_a_clean_suite_to_pass() {
