@@ -35,18 +35,19 @@ test_death_tests() {
             's/segv dies=11 ! segv' 's/kill dies=9 ! kill' 's/status exits=3 ! exit=4' \
             's/signal dies=6 ! segv' 's/exits dies=6 ! exit=6' 's/dies exits=6 ! abort' \
             's/returns exits=0' 's/asserts exits=1 ! fail' 's/expects exits=0 ! expect exit=0' \
-            's/thread exits=1 ! pthread_exit' 's/hangs dies=9 timeout=500 ! hang' \
-            's/skips exits=0 ! skip' s/plain
+            's/thread exits=1 ! pthread_exit' 's/skips exits=0 ! skip' s/plain \
+            "hung $mode" 'hung/t dies=9 timeout=500 ! hang'
         play -j2
         expect_results s/{exit,zero,abort,segv,kill,plain}=passed s/skips=skipped \
-            s/{status,signal,exits,dies,returns,asserts,expects,thread,hangs}=failed
+            s/{status,signal,exits,dies,returns,asserts,expects,thread}=failed hung/t=failed
         expect_message s/status 'expected to exit with status 3' 'status 4'
         expect_message s/signal 'expected to die by signal 6' SIGSEGV
         expect_message s/returns 'it returned'
         expect_message s/asserts 'failed on purpose'
-        expect_message s/hangs 'timed out'
+        expect_message hung/t 'timed out'
+        expect_entered 1 hung:finalize_spec
         expect_entered 1 s:prepare_spec
-        expect_entered 16 s:after_each
+        expect_entered 15 s:after_each
     done
 }
 
