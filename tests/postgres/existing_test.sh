@@ -99,6 +99,22 @@ test_a_live_run_is_left_alone() {
     expect_equal "$(databases)" ""
 }
 
+test_an_ordinary_user_passes_the_password_on() {
+    start_existing_server
+    cp "$(fixture steered)" .
+    chmod 777 .
+    SPECPAR_RECORDS_DIR=$SCRATCH/records SPECPAR_MY_DB_URL=$URL \
+        run unprivileged ./steered --processes --filter '*_runs'
+    expect_last_line "2 passed, 0 failed, 0 skipped"
+}
+
+test_databases_go_when_the_runner_is_killed() {
+    start_existing_server
+    SPECPAR_MY_DB_URL=$URL hold -v
+    kill_runner
+    expect_equal "$(databases)" ""
+}
+
 no_sessions() {
     [[ $(admin "SELECT count(*) FROM pg_stat_activity WHERE usename = 'app'") == 0 ]]
 }

@@ -88,14 +88,21 @@ test_kept_namespace_opens_after_the_run() {
 }
 
 test_all_stops_when_the_runner_is_killed() {
-    local pids directory
     hold -v
-    directory=$(held_directory)
-    mapfile -t pids < <(freeze "$HOLDER")
-    kill -KILL "$HOLDER"
-    kill -CONT "${pids[@]:1}"
-    wait_until is_gone "${pids[@]}"
-    expect_not test -e "$directory"
+    kill_runner
+    expect_not test -e "$(held_directory)"
+}
+
+test_the_run_clears_up_when_its_keeper_is_killed() {
+    local server
+    hold -v
+    server=$(held_server)
+    kill -KILL $(($(ps -o ppid= -p "$server")))
+    release
+    expect_status 4
+    expect_count 1 'lost its keeper'
+    expect is_gone "$server"
+    expect_not test -e "$(held_directory)"
 }
 
 test_next_run_removes_what_a_killed_run_left() {

@@ -86,6 +86,16 @@ release() {
     cp held.out "$OUT"
 }
 
+# Kills only the held run's runner, and waits for the other processes to go by themselves.
+kill_runner() {
+    local pids
+    mapfile -t pids < <(freeze "$HOLDER")
+    kill -KILL "$HOLDER"
+    wait "$HOLDER" 2>/dev/null || true
+    kill -CONT "${pids[@]:1}" 2>/dev/null || true
+    wait_until is_gone "${pids[@]}"
+}
+
 kill_whole_run() {
     local pids
     mapfile -t pids < <(freeze "$HOLDER")
@@ -97,6 +107,10 @@ kill_whole_run() {
 # The directory of the held run's private server.
 held_directory() {
     sed 's/.*\bhost=\([^ ]*\).*/\1/' held
+}
+
+held_server() {
+    head -n 1 "$(held_directory)/data/postmaster.pid"
 }
 
 # The command after LABEL in what --keep-failed printed.

@@ -55,7 +55,7 @@ expect_retired_by() {
     local server directory
     hold --filter '*_runs' --filter unrelated
     directory=$(held_directory)
-    server=$(head -n 1 "$directory/data/postmaster.pid")
+    server=$(held_server)
     kill "-$1" "$server"
     wait_until is_gone "$server"
     release
@@ -82,7 +82,7 @@ waits_for_checkpoint() {
 test_server_is_killed_under_a_call_that_hangs() {
     local server checkpointer session
     TIMEOUT_MS=600000 hold
-    server=$(head -n 1 "$(held_directory)/data/postmaster.pid")
+    server=$(held_server)
     checkpointer=$(pgrep -P "$server" -f checkpointer)
     kill -STOP "$checkpointer"
     touch go
