@@ -108,7 +108,7 @@ test_a_server_that_refuses_its_options() {
     prepare
     COMMAND="$ON_SOCKET --no-such-option 1" expect_refusal 'exited with status 1 before it was ready'
     expect_match 'command: redis-server --port 0 --unixsocket /'
-    expect_text 'Bad directive'
+    expect_text ">>> 'no-such-option"
 }
 
 test_a_server_that_never_gets_ready() {
