@@ -13,6 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define HURRIED_LIMIT (5 * SECOND)
+
 static const char sanitizer_failure[] = "a sanitizer made a report, which is in the output";
 
 uint64_t sp_step_limit(const struct process *process, const struct mark *mark) {
@@ -26,7 +28,11 @@ uint64_t sp_step_limit(const struct process *process, const struct mark *mark) {
     }
     uint64_t project =
         catalogue && catalogue->timeout_ms ? catalogue->timeout_ms : DEFAULT_TIMEOUT_MS;
-    return (own ? own : run ? run : project) * MILLISECOND;
+    uint64_t limit = (own ? own : run ? run : project) * MILLISECOND;
+    /* Without teardown a spec may wait on its own locks, and its results do not count. */
+    bool hurried = process->runner->manner == MANNER_NO_TEARDOWN && mark && mark->node != NONE &&
+                   !sp_step_is_providers(mark->kind);
+    return hurried && limit > HURRIED_LIMIT ? HURRIED_LIMIT : limit;
 }
 
 bool sp_seat_current(const struct seat *seat, struct step_record *step) {

@@ -1,5 +1,6 @@
 #include "sched/worker/forks.h"
 
+#include "sched/base/clock.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
 #include "sched/worker/step.h"
@@ -21,8 +22,9 @@
 static void await_fork(struct lane *lane, pid_t pid) {
     siginfo_t info = {0};
     /* It stays a zombie until no handler can signal its id. */
-    while (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT) != 0 && errno == EINTR)
-        continue;
+    int how = WEXITED | WNOWAIT | (sp_under_tsan() ? WNOHANG : 0);
+    while (waitid(P_PID, (id_t)pid, &info, how) == 0 ? !info.si_pid : errno == EINTR)
+        sp_nap(MILLISECOND); /* TSan would hold a handler back for as long as waitid blocked */
     sp_thread.busy++;
     lane->fork = 0;
     waitpid(pid, NULL, 0);

@@ -3,6 +3,7 @@
 #undef _TIME_BITS
 #include "sched/worker/guards.h"
 
+#include "sched/worker/audit.h"
 #include "sched/worker/class_run.h"
 #include "sched/worker/fault.h"
 #include "sched/worker/output.h"
@@ -65,13 +66,19 @@ int sp_unguarded_unsetenv(const char *name) {
 __attribute__((weak)) int setenv(const char *name, const char *value, int overwrite) {
     guard("setenv", "the environment");
     REAL(setenv);
-    return real(name, value, overwrite);
+    sp_audit_pause(); /* glibc keeps every value for ever, which is not the spec's leak */
+    int result = real(name, value, overwrite);
+    sp_audit_resume();
+    return result;
 }
 
 __attribute__((weak)) int putenv(char *assignment) {
     guard("putenv", "the environment");
     REAL(putenv);
-    return real(assignment);
+    sp_audit_pause();
+    int result = real(assignment);
+    sp_audit_resume();
+    return result;
 }
 
 __attribute__((weak)) int unsetenv(const char *name) {

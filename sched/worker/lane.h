@@ -48,9 +48,8 @@ struct worker {
     struct class_run *class_runs;
     uint32_t project_depth; /* extensions whose before_project was attempted */
     struct scope project_scope;
-    atomic_uint task_order; /* shows TSan that a task follows those that ended before it began */
-    atomic_bool orphaned;   /* the runner is gone */
-    atomic_bool leaving;    /* exit() is expected */
+    atomic_bool orphaned; /* the runner is gone */
+    atomic_bool leaving;  /* exit() is expected */
 };
 
 enum thread_kind {

@@ -24,15 +24,20 @@ void sp_pool_enter(struct lane *lane) {
     sp_faults_watch_thread();
 }
 
+void sp_pool_order_tasks(struct worker *worker) {
+    pthread_mutex_lock(&worker->class_lock);
+    pthread_mutex_unlock(&worker->class_lock);
+}
+
 void sp_pool_report_done(struct lane *lane) {
-    lane->worker->task_order++;
+    sp_pool_order_tasks(lane->worker);
     lane->busy = false;
     sp_lane_write(lane, RECORD_DONE, NULL, 0);
     sp_worker_ring(lane->worker);
 }
 
 static void run_task(struct lane *lane) {
-    lane->worker->task_order++;
+    sp_pool_order_tasks(lane->worker);
     struct reader tail = {sp_buffer_text(&lane->tail), lane->tail.size, false};
     if (lane->command.kind == COMMAND_WORK)
         sp_class_run_serve(lane, &lane->command.work, &tail);

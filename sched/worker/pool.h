@@ -21,4 +21,8 @@ bool sp_pool_cancel(struct worker *worker);
 /* Ends the threads, which must be idle. */
 void sp_pool_join(struct worker *worker);
 
+/* At the start and the end of a task. The runner's order is invisible to TSan, and so is an atomic
+ * in a library that was built without it. */
+void sp_pool_order_tasks(struct worker *worker);
+
 #endif

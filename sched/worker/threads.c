@@ -73,7 +73,16 @@ void sp_thread_attach(sp_owner owner) {
 /* Taken before the fork: by the time that the child runs, the lane may be in its next test. */
 static _Thread_local struct thread bequest;
 
+static _Thread_local bool forked_off_main;
+
+/* In a fork of another thread than the first, LeakSanitizer cannot find the stack, and so takes
+ * all that it points to for a leak. */
+__attribute__((weak)) int __lsan_is_turned_off(void) {
+    return sp_thread.kind == THREAD_FORKED && forked_off_main;
+}
+
 static void before_fork(void) {
+    forked_off_main |= gettid() != getpid();
     bequest = heir(THREAD_FORKED);
 }
 

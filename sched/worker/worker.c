@@ -127,6 +127,7 @@ static int before_project(struct worker *worker, uint64_t children_tag) {
 
 static void after_project(struct worker *worker, const struct buffer *tail) {
     struct lane *lane = &worker->lanes[0];
+    sp_pool_order_tasks(worker);
     sp_provisions_stop(lane);
     sp_results results = {0};
     sp_results_read(&results, &(struct reader){sp_buffer_text(tail), tail->size, false},
@@ -141,6 +142,7 @@ static void clean_up_alone(struct worker *worker) {
     worker->orphaned = true;
     worker->board->stop = true;
     bool idle = sp_pool_cancel(worker);
+    sp_pool_order_tasks(worker);
     if (idle)
         sp_class_runs_abandon(&worker->lanes[0]);
     sp_provisions_stop(&worker->lanes[0]);
@@ -180,6 +182,7 @@ static int obey(struct worker *worker, struct inbox *inbox) {
 /* A process that has run before_project for itself alone still owes what that deferred. */
 static void leave(struct worker *worker, bool owns_project) {
     struct lane *lane = &worker->lanes[0];
+    sp_pool_order_tasks(worker);
     sp_provisions_stop(lane);
     if (owns_project)
         sp_scope_unwind(lane, &worker->project_scope, sp_deferred_mark(&worker->project_scope));
