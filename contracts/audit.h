@@ -109,6 +109,9 @@ void sp_report_assumption(struct dealings dealings, const struct audited_failure
 void sp_report_failure(const struct audited_spec *spec, const struct audited_failure *failure,
                        bool flaky, const struct audited_resource *doubt, struct listener *listener);
 
+/* Only a warning: an audit changes what that hook sees. */
+void sp_warn_of_after_project(const struct audited_failure *failure, struct listener *listener);
+
 /* Globals. */
 
 struct variable {

@@ -201,3 +201,11 @@ void sp_report_failure(const struct audited_spec *spec, const struct audited_fai
                       "the cause may be what an earlier reset left in '%s'", doubt->name);
     listener->say(listener, REMARK_FIX, NOWHERE, "mend this failure, then audit again");
 }
+
+void sp_warn_of_after_project(const struct audited_failure *failure, struct listener *listener) {
+    listener->begin(listener, "failing-after-project", NONE);
+    listener->say(listener, REMARK_WARNING, NOWHERE, "after_project failed, perhaps for the audit");
+    show_failure(failure, listener);
+    listener->say(listener, REMARK_WHY, NOWHERE,
+                  "an audit runs no spec in that hook's process, and runs some so that they fail");
+}

@@ -31,6 +31,13 @@ test_a_rejected_plan() {
     expect_text '[unsupported-contract]'
 }
 
+test_a_hook_that_counts_on_one_process_only_warns() {
+    TAKE_STOCK=1 audit --filter 'first/*' "$(fixture globals)"
+    expect_verdicts
+    expect_text 'no spec has run'
+    expect_equal "$(query '.warnings[].code')" failing-after-project
+}
+
 test_quiet_keeps_findings_and_doubts() {
     audit -q --filter 'in_a_hook/*' --filter 'forks/*' "$(fixture leaks)"
     expect_verdicts 'in_a_hook descriptor-leak'

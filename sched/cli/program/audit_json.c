@@ -130,16 +130,17 @@ static json_t *verdicts_of(const struct audit *audit, uint32_t spec) {
 }
 
 void sp_audit_write_json(const struct audit *audit, enum exit_status status, struct buffer *out) {
-    json_t *findings = json_array(), *failures = json_array(), *specs = json_array();
+    json_t *findings = json_array(), *failures = json_array(), *warnings = json_array();
+    json_t *specs = json_array();
     for (uint32_t i = 0; i < audit->finding_count; i++)
-        json_array_append_new(audit->findings[i].evidence ? findings : failures,
+        json_array_append_new(audit->findings[i].evidence ? findings : audit->findings[i].diagnostic.is_warning ? warnings : failures,
                               finding_of(audit->plan, &audit->findings[i]));
     for (uint32_t i = 0; i < audit->plan->spec_count; i++)
         if (audit->plan->specs[i].run_count)
             json_array_append_new(specs, verdicts_of(audit, i));
     json_t *document = sp_json_document("spec-par-audit", 1);
-    json_object_update_new(document, json_pack("{si so so so}", "status", (int)status, "findings",
-                                               findings, "failures", failures, "specs", specs));
+    json_object_update_new(document, json_pack("{si so so so so}", "status", (int)status, "findings",
+                                               findings, "failures", failures, "warnings", warnings, "specs", specs));
     sp_json_add(out, document);
     sp_buffer_puts(out, "\n");
 }

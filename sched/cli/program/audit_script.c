@@ -231,6 +231,6 @@ enum exit_status sp_audit_carry_out(struct audit *audit, struct session *session
     sp_globals_judge(audit);
     sp_audit_conclude(audit);
     if (status != STATUS_ENVIRONMENT)
-        status = audit->finding_count || sp_runner_interruption() ? STATUS_FAILED : STATUS_PASSED;
+        status = audit->error_count || sp_runner_interruption() ? STATUS_FAILED : STATUS_PASSED;
     return status;
 }

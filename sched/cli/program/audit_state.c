@@ -14,13 +14,15 @@ static void begin(struct listener *listener, const char *code, uint32_t spec) {
 
 __attribute__((format(printf, 4, 5))) static void
 say(struct listener *listener, enum remark_kind kind, struct place place, const char *format, ...) {
-    const struct audit *audit = (struct audit *)listener;
+    struct audit *audit = (struct audit *)listener;
     struct diagnostic *diagnostic = &audit->findings[audit->finding_count - 1].diagnostic;
     va_list arguments;
     va_start(arguments, format);
     struct buffer text = {0};
     sp_buffer_vprintf(&text, format, arguments);
     va_end(arguments);
+    diagnostic->is_warning |= kind == REMARK_WARNING;
+    audit->error_count += kind == REMARK_ERROR;
     /* A failure's file lasts no longer than its run. */
     place.file = place.file ? sp_copy(place.file) : NULL;
     *APPEND(diagnostic->remarks, diagnostic->remark_count) =

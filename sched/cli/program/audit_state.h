@@ -57,12 +57,13 @@ struct stock {
     bool escaped_into; /* since the last reset, which need not undo that */
     bool tainted;      /* a reset has left something behind */
     bool reset_reported;
-    uint32_t last_user;
+    bool harmed;     /* since the last reset, by `blamed` */
+    uint32_t blamed; /* for what a reset leaves: the spec that did harm, else the last to use it */
 };
 
 struct audit_finding {
     struct diagnostic diagnostic;
-    json_t *evidence; /* NULL for a failure, which is no finding */
+    json_t *evidence; /* NULL for a failure or a warning, which is no finding */
 };
 
 struct audit {
@@ -74,6 +75,7 @@ struct audit {
     struct stock *stocks;
     struct audit_finding *findings;
     uint32_t finding_count;
+    uint32_t error_count; /* all but the warnings */
 
     struct trial *trial;      /* the run that is under way, or NULL */
     struct inventory *filling; /* the snapshot that is under way, or NULL */

@@ -61,7 +61,7 @@ static void report_reset(struct audit *audit, uint32_t resource, const struct ch
     struct stock *stock = &audit->stocks[resource];
     const struct audited_spec *spec = left->items[0].origin.spec;
     if (!spec)
-        spec = &audit->subjects[stock->last_user].spec;
+        spec = &audit->subjects[stock->blamed].spec;
     sp_audit_rule(audit, spec->index, PROMISE_RESET, STANDING_BROKEN);
     if (stock->reset_reported)
         return;
@@ -85,15 +85,15 @@ static void judge_reset(struct audit *audit, uint32_t resource, struct origin or
         report_reset(audit, resource, &left);
     stock->tainted |= set_up_again ? left.count > 0 : differs;
     if (differs && !left.count) {
-        sp_audit_rule(audit, stock->last_user, PROMISE_RESET, STANDING_OPEN);
-        sp_audit_doubt(audit, stock->last_user, PROMISE_RESET,
+        sp_audit_rule(audit, stock->blamed, PROMISE_RESET, STANDING_OPEN);
+        sp_audit_doubt(audit, stock->blamed, PROMISE_RESET,
                        set_up_again ? "sp_setup made '%s' differently after a reset, so its entries "
                                       "could only be counted"
                                     : "a reset of '%s' kept decoys, or what a teardown would have "
                                       "removed",
                        resource_of(audit, resource)->name);
     }
-    stock->escaped_into = false;
+    stock->escaped_into = stock->harmed = false;
     free(left.items);
     sp_inventory_adopt(&stock->shared);
 }
@@ -141,7 +141,8 @@ void sp_stock_prepare(struct audit *audit, uint32_t spec, enum manner manner, bo
         }
         if (claim->contract & SP_NAMESPACE && !stock->knows_bystander)
             stock->knows_bystander = take_snapshot(audit, claim->resource, true, baseline, NULL);
-        stock->last_user = spec;
+        if (!stock->harmed)
+            stock->blamed = spec;
     }
 }
 
@@ -184,6 +185,7 @@ static bool inspect_claim(struct audit *audit, const struct subject *subject, ui
     }
     sp_keep_forbidden(claim->contract, &changes);
     bool harmed = changes.count;
+    stock->harmed |= harmed;
     keep_evidence(subject, conduct, changes);
     return harmed;
 }

@@ -133,8 +133,8 @@ void sp_audit_write_text(const struct audit *audit, bool quiet, bool verbose, st
     }
     for (uint32_t i = 0; i < audit->plan->spec_count; i++)
         specs += audit->plan->specs[i].run_count > 0;
-    uint32_t failures = audit->finding_count - findings;
-    sp_sheet_style(sheet, audit->finding_count ? STYLE_BAD : doubts ? STYLE_DOUBT : STYLE_GOOD);
+    uint32_t failures = audit->error_count - findings;
+    sp_sheet_style(sheet, audit->error_count ? STYLE_BAD : doubts ? STYLE_DOUBT : STYLE_GOOD);
     sp_buffer_printf(&sheet->text, "%u finding%s in %u spec%s", findings, sp_plural(findings), specs,
                      sp_plural(specs));
     if (failures)

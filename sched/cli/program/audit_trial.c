@@ -74,7 +74,11 @@ static void hear_result(struct audit *audit, const struct event *event) {
             trial->failure = failure_of(event);
     } else if (!trial && ending == TRIAL_FAILED) {
         struct audited_failure failure = failure_of(event);
-        sp_trial_report_failure(audit, NONE, &failure, false);
+        const char *label = event->result->label;
+        if (label && strcmp(label, sp_step_name(STEP_AFTER_PROJECT)) == 0)
+            sp_warn_of_after_project(&failure, &audit->listener);
+        else
+            sp_trial_report_failure(audit, NONE, &failure, false);
         sp_failure_free(&failure);
     }
 }
