@@ -123,10 +123,10 @@ void sp_report_escape(struct dealings dealings, const struct changes *changes, s
 void sp_report_foreign_write(struct dealings dealings, const struct changes *changes, size_t total,
                              struct listener *listener) {
     listener->begin(listener, sp_promise_code(PROMISE_OWN_WRITES), dealings.spec->index);
-    listener->say(listener, REMARK_ERROR, dealings.claim->place,
-                  "spec '%s' claims only its own data in '%s', but %s data that was there before it",
-                  dealings.spec->name, dealings.resource->name,
-                  sp_change_name(changes->items[0].kind));
+    listener->say(
+        listener, REMARK_ERROR, dealings.claim->place,
+        "spec '%s' claims only its own data in '%s', but %s data that was there before it",
+        dealings.spec->name, dealings.resource->name, sp_change_name(changes->items[0].kind));
     show_changes(deeds, changes, total, dealings.spec, listener);
     listener->say(listener, REMARK_WHY, NOWHERE,
                   "other specs use '%s' at the same time, and their data changes under them",
@@ -186,7 +186,8 @@ void sp_report_assumption(struct dealings dealings, const struct audited_failure
 }
 
 void sp_report_failure(const struct audited_spec *spec, const struct audited_failure *failure,
-                       bool flaky, const struct audited_resource *doubt, struct listener *listener) {
+                       bool flaky, const struct audited_resource *doubt,
+                       struct listener *listener) {
     listener->begin(listener, flaky ? "flaky-spec" : "failing-spec", spec ? spec->index : NONE);
     if (spec)
         listener->say(listener, REMARK_ERROR, spec->place, "spec '%s' %s, so it cannot be audited",

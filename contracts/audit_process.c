@@ -30,13 +30,12 @@ bool sp_is_exempt(const struct variable *variable) {
         /* libc's, which the linker moves into an executable that names them. */
         "environ", "_environ", "stdin", "stdout", "stderr", "tzname", "timezone", "daylight",
         "signgam", NULL};
-    static const char *const units[] = {"?san_*.cpp*",     "ubsan_*.cpp*",    "sanitizer_*.cpp*",
-                                        "InstrProfiling*", "GCDAProfiling.*", "_gcov*",
-                                        "crtstuff.c",      NULL};
-    static const char *const types[] = {
-        "pthread_mutex_t", "pthread_rwlock_t", "pthread_spinlock_t", "pthread_cond_t",
-        "pthread_once_t",  "mtx_t",            "cnd_t",              "once_flag",
-        NULL};
+    static const char *const units[] = {
+        "?san_*.cpp*",     "ubsan_*.cpp*", "sanitizer_*.cpp*", "InstrProfiling*",
+        "GCDAProfiling.*", "_gcov*",       "crtstuff.c",       NULL};
+    static const char *const types[] = {"pthread_mutex_t", "pthread_rwlock_t", "pthread_spinlock_t",
+                                        "pthread_cond_t",  "pthread_once_t",   "mtx_t",
+                                        "cnd_t",           "once_flag",        NULL};
     return matches_any(symbols, variable->symbol) || matches_any(units, variable->unit) ||
            matches_any(types, variable->type);
 }
@@ -127,8 +126,9 @@ void sp_report_shared_global(const struct variable *variable, const struct site 
         listener->say(listener, REMARK_NOTE, NOWHERE, "and by %u more", count - SHOWN_SITES);
     char mark[2 * PATH_MAX];
     write_mark(variable, mark, sizeof mark);
-    listener->say(listener, REMARK_WHY, NOWHERE,
-                  "specs run on threads of one process, so one can change it while another uses it");
+    listener->say(
+        listener, REMARK_WHY, NOWHERE,
+        "specs run on threads of one process, so one can change it while another uses it");
     listener->say(listener, REMARK_FIX, NOWHERE,
                   "move it into the spec's state (SP_STATEFUL_SPEC), or make it _Thread_local");
     listener->say(listener, REMARK_FIX, NOWHERE,
@@ -169,10 +169,11 @@ void sp_report_leak(const struct audited_spec *spec, enum promise promise,
                                  "or connection keeps its locks",
                                  "close it in an after-hook or with sp_defer, which run after a "
                                  "failure too"},
-        [PROMISE_THREADS] = {"thread", "running",
-                             "it goes on beside later specs, after its own state and leases are gone",
-                             "stop and join it in an after-hook or with sp_defer, which run after a "
-                             "failure too"},
+        [PROMISE_THREADS] =
+            {"thread", "running",
+             "it goes on beside later specs, after its own state and leases are gone",
+             "stop and join it in an after-hook or with sp_defer, which run after a "
+             "failure too"},
     };
     uint64_t amount = leaks->amounts[promise];
     listener->begin(listener, sp_promise_code(promise), spec->index);

@@ -6,7 +6,8 @@
 
 /* SP_SAFE_GLOBAL("name"); or SP_SAFE_GLOBAL("file.c:name"); says that specs share this variable
  * safely, so it is no shared-global. It stands at file scope in any file of the executable, and the
- * variable need not be visible there. Both parts are globs, and a library's name serves as a file. */
+ * variable need not be visible there. Both parts are globs, and a library's name serves as a file.
+ */
 #define SP_SAFE_GLOBAL(pattern) SP_SAFE_GLOBAL_(__COUNTER__, pattern)
 
 /* The rest serves the macro. */

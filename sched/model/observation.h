@@ -6,17 +6,17 @@
 #include "sched/model/event.h"
 
 enum {
-    OBSERVED_BLOCK = 64,         /* the bytes that one OBSERVED_WRITE speaks of */
-    MAX_OBSERVED_TEXT = 4096,    /* a longer text is cut, and ends in a hash of the whole */
-    TRACING_ROUND = 3,           /* the run of a spec in one process that says what it left */
+    OBSERVED_BLOCK = 64,       /* the bytes that one OBSERVED_WRITE speaks of */
+    MAX_OBSERVED_TEXT = 4096,  /* a longer text is cut, and ends in a hash of the whole */
+    TRACING_ROUND = 3,         /* the run of a spec in one process that says what it left */
     MAX_OBSERVATION = 9 * 1024 /* encoded */
 };
 
 enum observation_kind {
-    OBSERVED_ENTRY,   /* of a snapshot: `name` is its group, `detail` its key, `value` its digest */
-    OBSERVED_SAFE,    /* `name` is the pattern of an SP_SAFE_GLOBAL */
-    OBSERVED_MODULE,  /* the writes that follow are in the file `name`; `value`: the executable? */
-    OBSERVED_WRITE,   /* the step changed bytes from the ELF address `subject`; `value` masks them */
+    OBSERVED_ENTRY,  /* of a snapshot: `name` is its group, `detail` its key, `value` its digest */
+    OBSERVED_SAFE,   /* `name` is the pattern of an SP_SAFE_GLOBAL */
+    OBSERVED_MODULE, /* the writes that follow are in the file `name`; `value`: the executable? */
+    OBSERVED_WRITE,  /* the step changed bytes from the ELF address `subject`; `value` masks them */
     OBSERVED_REMNANT, /* the step left `value` bytes, or the descriptor or thread `value`, `name` */
     OBSERVED_BALANCE, /* the run left `value` more than it found; none comes if it cannot be told */
     OBSERVATION_KIND_COUNT

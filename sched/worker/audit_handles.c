@@ -60,9 +60,8 @@ void sp_handles_trace(struct handles_watch *watch, const struct mark *mark) {
 
 /* A descriptor's file, or a thread's name. */
 static void describe(enum promise promise, long number, struct buffer *name) {
-    char *path =
-        sp_format(promise == PROMISE_THREADS ? "/proc/self/task/%ld/comm" : "/proc/self/fd/%ld",
-                  number);
+    char *path = sp_format(
+        promise == PROMISE_THREADS ? "/proc/self/task/%ld/comm" : "/proc/self/fd/%ld", number);
     if (promise == PROMISE_THREADS) {
         sp_read_file(path, name);
         sp_buffer_truncate(name, strcspn(sp_buffer_text(name), "\n"));
@@ -77,8 +76,8 @@ static void describe(enum promise promise, long number, struct buffer *name) {
 void sp_handles_end(struct handles_watch *watch, struct lane *lane) {
     if (watch->before == NONE || !list(watch, (struct mark){0}))
         return;
-    for (unsigned waited = 0;
-         watch->promise == PROMISE_THREADS && watch->count > watch->before && waited < THREAD_GRACE_MS;
+    for (unsigned waited = 0; watch->promise == PROMISE_THREADS && watch->count > watch->before &&
+                              waited < THREAD_GRACE_MS;
          waited++) {
         sp_nap(MILLISECOND);
         list(watch, (struct mark){0});

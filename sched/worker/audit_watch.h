@@ -30,8 +30,8 @@ struct memory_watch {
         unsigned index;
         struct mark filler; /* in this round, the one step that allocated from it; else zero */
     } arenas[MAX_ARENAS];
-    uint32_t count; /* 0: memory cannot be watched */
-    uint32_t turn;  /* which of them is in use */
+    uint32_t count;      /* 0: memory cannot be watched */
+    uint32_t turn;       /* which of them is in use */
     atomic_uint current; /* its index, for other threads */
     bool out_of_arenas;
     uint64_t before;

@@ -13,8 +13,8 @@ static const struct observation remnant = {OBSERVED_REMNANT, STEP_TEST, 4,  PROM
                                            UINT64_MAX,       "name",    "x"};
 
 static bool survives(struct record *record, const struct observation *observation) {
-    return sp_observation_decode(record->bytes, sp_observation_encode(observation, record->bytes), 5,
-                                 &record->read);
+    return sp_observation_decode(record->bytes, sp_observation_encode(observation, record->bytes),
+                                 5, &record->read);
 }
 
 SP_STATEFUL_SPEC(observation, struct record);

@@ -16,7 +16,8 @@ int store_runf(const char *store, const char *format, ...) {
 void store_create(const char *store) {
     const char *const tables[] = {"plans", "users", "orders", "log"};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
-        sp_assert_eq(store_runf(store, "CREATE TABLE %s (id text PRIMARY KEY, n int)", tables[i]), 0);
+        sp_assert_eq(store_runf(store, "CREATE TABLE %s (id text PRIMARY KEY, n int)", tables[i]),
+                     0);
     sp_assert(store_add(store, "plans", "basic", 10));
 }
 

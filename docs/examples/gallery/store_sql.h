@@ -4,7 +4,8 @@
 
 #include "store.h"
 
-/* Connects, and runs one statement. Returns its first value, 0 if it has none, or -1 on an error. */
+/* Connects, and runs one statement. Returns its first value, 0 if it has none, or -1 on an error.
+ */
 int store_run(const char *store, const char *sql);
 
 /* The same, with a format. The gallery's keys need no quoting. */

@@ -22,7 +22,8 @@ static enum exit_status print(const struct audit *audit, const struct options *o
     struct buffer error = {0};
     if (json) {
         sp_audit_write_json(audit, status, &sheet.text);
-        if (!sp_destination_write(json, &sheet.text, &error) || !sp_destination_finish(json, &error))
+        if (!sp_destination_write(json, &sheet.text, &error) ||
+            !sp_destination_finish(json, &error))
             status = sp_complain(STATUS_ENVIRONMENT, "%s", error.data);
     }
     sp_buffer_free(&error);
@@ -94,9 +95,9 @@ const struct command sp_audit_command = {
         "each other. The status is 1 if there is a finding, or a spec fails.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
-    .omitted = (const char *const[]){"no-fork", "in-order", "failed", "shard", "durations",
-                                     "fail-fast", "retries", "repeat", "shuffle", "keep-failed",
-                                     "trap", "tap", NULL},
+    .omitted =
+        (const char *const[]){"no-fork", "in-order", "failed", "shard", "durations", "fail-fast",
+                              "retries", "repeat", "shuffle", "keep-failed", "trap", "tap", NULL},
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -11,7 +11,7 @@ struct writers {
     struct writer {
         uint32_t spec, node;
         enum step_kind step;
-    } *items;
+    } * items;
     uint32_t count;
 };
 

@@ -102,7 +102,8 @@ struct changes sp_inventory_drift(const struct inventory *inventory) {
     return changes;
 }
 
-struct changes sp_inventory_extras(const struct inventory *inventory, const struct audited_spec *spec, size_t limit, size_t *total) {
+struct changes sp_inventory_extras(const struct inventory *inventory,
+                                   const struct audited_spec *spec, size_t limit, size_t *total) {
     struct changes changes = {0};
     *total = 0;
     for (int others = 0; others < 2; others++)

@@ -23,9 +23,10 @@ struct changes sp_inventory_settle(struct inventory *inventory, struct origin or
 /* How the last snapshot differs from the baseline, sorted by group and key. */
 struct changes sp_inventory_drift(const struct inventory *inventory);
 
-/* Up to `limit` entries of the last snapshot that the baseline lacks, those of `spec` first. `total`
- * counts them all. */
-struct changes sp_inventory_extras(const struct inventory *inventory, const struct audited_spec *spec, size_t limit, size_t *total);
+/* Up to `limit` entries of the last snapshot that the baseline lacks, those of `spec` first.
+ * `total` counts them all. */
+struct changes sp_inventory_extras(const struct inventory *inventory,
+                                   const struct audited_spec *spec, size_t limit, size_t *total);
 
 /* Makes the last snapshot the baseline. */
 void sp_inventory_adopt(struct inventory *inventory);

@@ -28,15 +28,16 @@ static json_t *evidence_in(struct dealings dealings, json_t *entries, size_t tot
                      entries, "total", sp_json_number(total));
 }
 
-json_t *sp_evidence_of_changes(struct dealings dealings, const struct changes *changes, size_t total,
-                               bool with_origins) {
+json_t *sp_evidence_of_changes(struct dealings dealings, const struct changes *changes,
+                               size_t total, bool with_origins) {
     return evidence_in(dealings, entries_of(changes, true, with_origins), total);
 }
 
 json_t *sp_evidence_of_assumption(struct dealings dealings, const struct audited_failure *failure,
                                   const struct sample *met) {
-    json_t *test = json_pack("{so so}", "path", sp_json_name(failure->path), "message",
-                             sp_json_text((struct text){failure->message, strlen(failure->message)}));
+    json_t *test =
+        json_pack("{so so}", "path", sp_json_name(failure->path), "message",
+                  sp_json_text((struct text){failure->message, strlen(failure->message)}));
     sp_json_set_place(test, failure->place);
     json_t *evidence = evidence_in(dealings, entries_of(&met->changes, false, true), met->total);
     json_object_set_new(evidence, "failure", test);
@@ -55,8 +56,8 @@ json_t *sp_evidence_of_global(const struct variable *variable, const struct site
     json_t *writers = json_array();
     for (uint32_t i = 0; i < count; i++)
         json_array_append_new(writers, site_of(&rivals[i]));
-    json_t *evidence = json_pack("{so so so so}", "variable", sp_json_name(variable->name), "symbol",
-                                 sp_json_name(variable->symbol), "library",
+    json_t *evidence = json_pack("{so so so so}", "variable", sp_json_name(variable->name),
+                                 "symbol", sp_json_name(variable->symbol), "library",
                                  sp_json_name(variable->module), "writers", writers);
     sp_json_set_place(evidence, variable->place);
     return evidence;
@@ -83,8 +84,8 @@ static json_t *about(const struct plan *plan, uint32_t spec, struct place place)
     const struct planned_spec *planned = spec == NONE ? NULL : &plan->specs[spec];
     json_t *object =
         json_pack("{so so}", "executable",
-                  sp_json_name(planned ? plan->executables[planned->executable].path : NULL), "spec",
-                  sp_json_name(planned ? planned->name : NULL));
+                  sp_json_name(planned ? plan->executables[planned->executable].path : NULL),
+                  "spec", sp_json_name(planned ? planned->name : NULL));
     sp_json_set_place(object, place);
     return object;
 }
@@ -117,8 +118,8 @@ static json_t *verdicts_of(const struct audit *audit, uint32_t spec) {
         const struct verdict *verdict = &subject->verdicts[promise];
         const char *code = sp_promise_code(promise);
         if (verdict->standing == STANDING_NOT_PROVEN)
-            json_array_append_new(
-                doubts, json_pack("{ss so}", "code", code, "reason", sp_json_name(verdict->reason)));
+            json_array_append_new(doubts, json_pack("{ss so}", "code", code, "reason",
+                                                    sp_json_name(verdict->reason)));
         else if (verdict->standing != STANDING_NOT_MADE)
             json_array_append_new(verdict->standing == STANDING_KEPT ? kept : broken,
                                   json_string(code));
@@ -133,14 +134,17 @@ void sp_audit_write_json(const struct audit *audit, enum exit_status status, str
     json_t *findings = json_array(), *failures = json_array(), *warnings = json_array();
     json_t *specs = json_array();
     for (uint32_t i = 0; i < audit->finding_count; i++)
-        json_array_append_new(audit->findings[i].evidence ? findings : audit->findings[i].diagnostic.is_warning ? warnings : failures,
+        json_array_append_new(audit->findings[i].evidence                ? findings
+                              : audit->findings[i].diagnostic.is_warning ? warnings
+                                                                         : failures,
                               finding_of(audit->plan, &audit->findings[i]));
     for (uint32_t i = 0; i < audit->plan->spec_count; i++)
         if (audit->plan->specs[i].run_count)
             json_array_append_new(specs, verdicts_of(audit, i));
     json_t *document = sp_json_document("spec-par-audit", 1);
-    json_object_update_new(document, json_pack("{si so so so so}", "status", (int)status, "findings",
-                                               findings, "failures", failures, "warnings", warnings, "specs", specs));
+    json_object_update_new(document, json_pack("{si so so so so}", "status", (int)status,
+                                               "findings", findings, "failures", failures,
+                                               "warnings", warnings, "specs", specs));
     sp_json_add(out, document);
     sp_buffer_puts(out, "\n");
 }

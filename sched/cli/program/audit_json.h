@@ -5,8 +5,8 @@
 #include "sched/cli/program/audit_state.h"
 
 /* Each returns a new reference to the evidence of one finding. */
-json_t *sp_evidence_of_changes(struct dealings dealings, const struct changes *changes, size_t total,
-                               bool with_origins);
+json_t *sp_evidence_of_changes(struct dealings dealings, const struct changes *changes,
+                               size_t total, bool with_origins);
 json_t *sp_evidence_of_assumption(struct dealings dealings, const struct audited_failure *failure,
                                   const struct sample *met);
 json_t *sp_evidence_of_global(const struct variable *variable, const struct site *rivals,

@@ -57,15 +57,15 @@ static void open_subject(struct audit *audit, uint32_t index) {
     const struct planned_spec *planned = &audit->plan->specs[index];
     const struct node *node = &sp_plan_catalogue(audit->plan, index)->nodes[planned->spec->node];
     struct subject *subject = &audit->subjects[index];
-    *subject = (struct subject){
-        .spec = {planned->name,
-                 index,
-                 {node->file, node->line},
-                 planned->own_process || planned->isolate,
-                 planned->claims,
-                 planned->claim_count},
-        .obstacle = "the audit ended before it could run it",
-        .conducts = sp_alloc(planned->claim_count, sizeof *subject->conducts)};
+    *subject =
+        (struct subject){.spec = {planned->name,
+                                  index,
+                                  {node->file, node->line},
+                                  planned->own_process || planned->isolate,
+                                  planned->claims,
+                                  planned->claim_count},
+                         .obstacle = "the audit ended before it could run it",
+                         .conducts = sp_alloc(planned->claim_count, sizeof *subject->conducts)};
     if (!planned->run_count)
         return;
     uint32_t contracts = 0;

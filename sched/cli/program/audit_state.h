@@ -77,7 +77,7 @@ struct audit {
     uint32_t finding_count;
     uint32_t error_count; /* all but the warnings */
 
-    struct trial *trial;      /* the run that is under way, or NULL */
+    struct trial *trial;       /* the run that is under way, or NULL */
     struct inventory *filling; /* the snapshot that is under way, or NULL */
     struct globals *globals;
     bool show_progress;
@@ -89,11 +89,11 @@ void sp_audit_open(struct audit *audit, const struct plan *plan);
 void sp_audit_close(struct audit *audit);
 
 /* Moves the promise to `standing`, unless it is there or further already. */
-void sp_audit_rule(struct audit *audit, uint32_t spec, enum promise promise, enum standing standing);
+void sp_audit_rule(struct audit *audit, uint32_t spec, enum promise promise,
+                   enum standing standing);
 /* The same for STANDING_NOT_PROVEN, if the spec makes the promise. */
-__attribute__((format(printf, 4, 5))) void sp_audit_doubt(struct audit *audit, uint32_t spec,
-                                                          enum promise promise, const char *format,
-                                                          ...);
+__attribute__((format(printf, 4, 5))) void
+sp_audit_doubt(struct audit *audit, uint32_t spec, enum promise promise, const char *format, ...);
 /* Takes over `evidence`, for the finding that the listener has just heard. */
 void sp_audit_attach(struct audit *audit, json_t *evidence);
 /* Ends the audit: nothing stays open, and the findings are put in the order of the specs. */

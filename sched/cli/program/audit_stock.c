@@ -87,10 +87,11 @@ static void judge_reset(struct audit *audit, uint32_t resource, struct origin or
     if (differs && !left.count) {
         sp_audit_rule(audit, stock->blamed, PROMISE_RESET, STANDING_OPEN);
         sp_audit_doubt(audit, stock->blamed, PROMISE_RESET,
-                       set_up_again ? "sp_setup made '%s' differently after a reset, so its entries "
-                                      "could only be counted"
-                                    : "a reset of '%s' kept decoys, or what a teardown would have "
-                                      "removed",
+                       set_up_again
+                           ? "sp_setup made '%s' differently after a reset, so its entries "
+                             "could only be counted"
+                           : "a reset of '%s' kept decoys, or what a teardown would have "
+                             "removed",
                        resource_of(audit, resource)->name);
     }
     stock->escaped_into = stock->harmed = false;
@@ -137,7 +138,8 @@ void sp_stock_prepare(struct audit *audit, uint32_t spec, enum manner manner, bo
         if (among_others && manner != MANNER_NO_TEARDOWN) {
             struct sample *met = &subject->conducts[i].met;
             free(met->changes.items);
-            met->changes = sp_inventory_extras(&stock->shared, &subject->spec, KEPT_CHANGES, &met->total);
+            met->changes =
+                sp_inventory_extras(&stock->shared, &subject->spec, KEPT_CHANGES, &met->total);
         }
         if (claim->contract & SP_NAMESPACE && !stock->knows_bystander)
             stock->knows_bystander = take_snapshot(audit, claim->resource, true, baseline, NULL);
@@ -257,8 +259,8 @@ void sp_stock_judge(struct audit *audit, uint32_t spec) {
                              &audit->listener);
         else
             sp_report_foreign_write(dealings, &sample->changes, sample->total, &audit->listener);
-        sp_audit_attach(audit,
-                        sp_evidence_of_changes(dealings, &sample->changes, sample->total, !escaped));
+        sp_audit_attach(
+            audit, sp_evidence_of_changes(dealings, &sample->changes, sample->total, !escaped));
         sp_audit_rule(audit, spec, escaped ? PROMISE_NAMESPACE : PROMISE_OWN_WRITES,
                       STANDING_BROKEN);
     }

@@ -18,7 +18,7 @@ struct symbols {
     bool stripped; /* it does not name its static variables, or cannot be read */
     struct extent {
         uint64_t address, size;
-    } *data; /* the sections that hold variables */
+    } * data; /* the sections that hold variables */
     uint32_t data_count;
     Elf *elf;
     Dwarf *dwarf;

@@ -135,8 +135,8 @@ void sp_audit_write_text(const struct audit *audit, bool quiet, bool verbose, st
         specs += audit->plan->specs[i].run_count > 0;
     uint32_t failures = audit->error_count - findings;
     sp_sheet_style(sheet, audit->error_count ? STYLE_BAD : doubts ? STYLE_DOUBT : STYLE_GOOD);
-    sp_buffer_printf(&sheet->text, "%u finding%s in %u spec%s", findings, sp_plural(findings), specs,
-                     sp_plural(specs));
+    sp_buffer_printf(&sheet->text, "%u finding%s in %u spec%s", findings, sp_plural(findings),
+                     specs, sp_plural(specs));
     if (failures)
         sp_buffer_printf(&sheet->text, ", %u failure%s", failures, sp_plural(failures));
     if (doubts)

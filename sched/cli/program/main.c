@@ -16,8 +16,9 @@ extern const struct command sp_ctest_command;
 
 /* The first is the default. */
 static const struct command *const commands[] = {
-    &sp_run_command,    &sp_list_command, &sp_check_command, &sp_cost_command,
-    &sp_audit_command, &sp_bisect_command, &sp_reap_command, &sp_ctest_command, NULL,
+    &sp_run_command,  &sp_list_command,  &sp_check_command,
+    &sp_cost_command, &sp_audit_command, &sp_bisect_command,
+    &sp_reap_command, &sp_ctest_command, NULL,
 };
 
 static const struct command *find_command(const char *name) {
