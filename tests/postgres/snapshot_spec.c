@@ -41,6 +41,7 @@ SP_BEFORE_SPEC(database) {
 
 SP_AFTER_SPEC(database) {
     sp_pg_address_free(&self->pg.address);
+    sql(sql_open(sp_endpoint(db)), "DROP ROLE IF EXISTS guest"); /* no reset removes a role */
 }
 
 #define ALTER_DATABASE(change)                                                                     \
