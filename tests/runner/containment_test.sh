@@ -115,6 +115,15 @@ test_a_crash_is_never_retried() {
     done
 }
 
+test_a_crash_leaves_other_tests_their_retries() {
+    local death
+    for death in "${!DEATHS[@]}"; do
+        suite 's/t1 once retries=1 ! fail' "s/t2 ! $death"
+        play -j1
+        expect_results s/t1=flaky s/t2=failed
+    done
+}
+
 test_every_round_of_a_repeat_survives() {
     suite 's/t1 ! abort' s/t2
     play -j2 --repeat 3
