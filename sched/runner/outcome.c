@@ -102,7 +102,7 @@ static bool recover(struct job *job) {
         sp_ledger_void(&job->ledger, process->doomed_at, whole);
     /* What else went wrong is set aside on the word of the culprit's failure, so that must stand.
      */
-    if (now->culprit && process->failed_at > process->doomed_at)
+    if (now->culprit && !now->crashed && process->failed_at > process->doomed_at)
         sp_ledger_forbid_retries(&job->ledger);
     if (now->has_retries)
         retry_in_next_attempt(&job->ledger);
