@@ -57,8 +57,11 @@ static bool fork_orphan(uint64_t tag) {
     pid_t parent = vfork();
     if (parent == 0) {
         sp_lineage_join(tag);
+        pid_t go_between = getpid();
         if (sp_fork() != 0)
             _exit(EXIT_SUCCESS);
+        while (getppid() == go_between)
+            sp_nap(MILLISECOND / 50); /* or the runner might never hear of this one's end */
         setsid();
         return true;
     }

@@ -155,11 +155,8 @@ static void clean_up_alone(struct worker *worker) {
 /* Returns as before_project does. */
 static int obey(struct worker *worker, struct inbox *inbox) {
     while (sp_inbox_receive(inbox, worker->socket)) {
-        if (inbox->command.kind == COMMAND_LEAVE) {
-            if (worker->setup.is_pool && !worker->embedded)
-                prctl(PR_SET_PDEATHSIG, SIGKILL); /* the spare is leaving too */
+        if (inbox->command.kind == COMMAND_LEAVE)
             return -1;
-        }
         if (inbox->command.kind == COMMAND_BEFORE_PROJECT) {
             int socket = before_project(worker, inbox->command.tag);
             if (socket >= 0)
@@ -183,6 +180,9 @@ static int obey(struct worker *worker, struct inbox *inbox) {
 static void leave(struct worker *worker, bool owns_project) {
     struct lane *lane = &worker->lanes[0];
     sp_pool_order_tasks(worker);
+    /* The spare is leaving too. */
+    if (worker->setup.is_pool && !worker->embedded && !worker->orphaned)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
     sp_provisions_stop(lane);
     if (owns_project)
         sp_scope_unwind(lane, &worker->project_scope, sp_deferred_mark(&worker->project_scope));
