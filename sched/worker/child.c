@@ -80,6 +80,14 @@ static char *join_words(const char *const *words) {
     return sp_buffer_take(&text);
 }
 
+/* A search also ends in EACCES if PATH merely has a directory that is closed to the user. */
+static const char *why_not_run(const char *program, int error) {
+    if (strchr(program, '/') || (error != ENOENT && error != EACCES))
+        return strerror(error);
+    return error == ENOENT ? "it is not in any directory of PATH"
+                           : "it is not in any directory of PATH, or the user may not run it";
+}
+
 static struct child *start_child(sp_op *op, const sp_command *command, bool serves) {
     if (!command->arguments || !command->arguments[0])
         sp_op_fail(op, "the command is empty");
@@ -92,9 +100,8 @@ static struct child *start_child(sp_op *op, const sp_command *command, bool serv
     if (obstacle) {
         int error = errno;
         free(log);
-        bool searched = error == ENOENT && !strcmp(obstacle, "run") && !strchr(program, '/');
         sp_op_fail(op, "cannot %s %s: %s", obstacle, program,
-                   searched ? "it is not in any directory of PATH" : strerror(error));
+                   strcmp(obstacle, "run") ? strerror(error) : why_not_run(program, error));
     }
     struct child *child = sp_alloc(1, sizeof *child);
     child->group = group;

@@ -102,6 +102,7 @@ test_a_missing_binary() {
     COMMAND='no-such-server {port}' expect_refusal 'cannot run no-such-server: it is not in any'
     touch plain
     COMMAND='./plain {port}' expect_refusal 'cannot run ./plain: Permission denied'
+    PATH=$PWD:$PATH COMMAND='plain {port}' expect_refusal 'PATH, or the user may not run it'
 }
 
 test_a_server_that_refuses_its_options() {
