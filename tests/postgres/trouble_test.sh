@@ -50,6 +50,25 @@ END
     expect_text "$SCRATCH/bin/postgres"
 }
 
+# The real one leaks shared memory if it is killed. This one goes on once the run is stopping.
+test_an_interrupted_run_lets_initdb_finish() {
+    mkdir -m 777 bin
+    cat >bin/initdb <<END
+#!/bin/sh
+trap 'touch $SCRATCH/bin/finished; exit' CONT
+touch $SCRATCH/bin/started
+while :; do sleep 0.05; done
+END
+    touch bin/postgres
+    chmod +x bin/*
+    BINDIR=bin "$SPEC_PAR" --filter '*_runs' "$(fixture steered)" >log 2>&1 &
+    wait_until test -e bin/started
+    kill -TERM $!
+    run wait $!
+    expect_status 143
+    expect test -e bin/finished
+}
+
 # expect_retired_by SIGNAL LOG-LINE: the spec that was running is not blamed, nor those after it.
 expect_retired_by() {
     local server directory

@@ -11,7 +11,8 @@ struct db {
 struct db *db_open(const char *where) {
     struct db *db = calloc(1, sizeof *db);
     if (db && sqlite3_open(where, &db->conn) == SQLITE_OK &&
-        db_run(db, "PRAGMA foreign_keys = ON", NULL) == 0)
+        db_run(db, "PRAGMA foreign_keys = ON", NULL) == 0 &&
+        db_run(db, "PRAGMA synchronous = NORMAL", NULL) == 0) /* the usual choice with WAL */
         return db;
     db_close(db);
     return NULL;
