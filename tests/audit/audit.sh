@@ -37,9 +37,9 @@ expect_doubt() {
 
 # expect_all_proven: but for memory, where jemalloc is not at work.
 expect_all_proven() {
-    local doubts='.specs[] | .spec as $spec | .not_proven[]'
+    local doubts='.specs[] | {spec, reason: .not_proven[].reason}'
     has_jemalloc || doubts+=' | select(.reason | startswith("jemalloc") | not)'
-    expect_equal "$(query "$doubts"' | "\($spec): \(.reason)"')" '' 'not proven'
+    expect_equal "$(query "$doubts"' | "\(.spec): \(.reason)"')" '' 'not proven'
 }
 
 # expect_gallery NAME SEED ORDER TENANT LOG: audits the gallery of data on one provider. The rest
