@@ -61,6 +61,7 @@ test_the_fuzzers_catalogues_are_in_todays_form() {
     done
 }
 
+# The write may destroy any record of its own spec, whose tests then fail as never reported.
 test_a_wild_write_to_the_shared_memory_fails_the_run() {
     local byte place
     for place in '' own; do
@@ -68,8 +69,9 @@ test_a_wild_write_to_the_shared_memory_fails_the_run() {
             suite "s $place" "s/t1 once ! scribble=$byte" s/t2 later/t
             play -j1 --timeout 5
             expect_status 1
-            expect_equal "$(field s/t2 .outcome) $(field later/t .outcome)" "passed passed"
+            expect_equal "$(field later/t .outcome)" passed
             expect_count 1 . <(field s/t1 .outcome)
+            expect_count 1 . <(field s/t2 .outcome)
         done
     done
 }
