@@ -8,12 +8,14 @@
 #include <err.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/kcmp.h>
 #include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,9 +34,17 @@ static long proportional_kib(long process) {
     return kib;
 }
 
-static long tree_kib(long process) {
+struct sample {
+    long kib;
+    long members; /* the sum of their ids */
+};
+
+/* After vfork two processes have one memory, and each would report all of it. */
+static void add_tree(struct sample *sample, long process, long parent) {
     char pattern[64], word[32];
-    long kib = proportional_kib(process);
+    sample->members += process;
+    if (syscall(SYS_kcmp, parent, process, KCMP_VM, 0, 0) != 0)
+        sample->kib += proportional_kib(process);
     glob_t lists = {0};
     snprintf(pattern, sizeof pattern, "/proc/%ld/task/*/children", process);
     glob(pattern, 0, NULL, &lists);
@@ -43,11 +53,10 @@ static long tree_kib(long process) {
         if (!list)
             continue;
         while (fscanf(list, "%31s", word) == 1)
-            kib += tree_kib(strtol(word, NULL, 10));
+            add_tree(sample, strtol(word, NULL, 10), process);
         fclose(list);
     }
     globfree(&lists);
-    return kib;
 }
 
 static pid_t start(char **command) {
@@ -67,11 +76,17 @@ static pid_t start(char **command) {
 static long run(char **command, bool sample) {
     pid_t child = start(command), ended;
     struct rusage usage;
+    struct sample before = {0}, last = {0};
     long peak = 0;
     int status;
     while ((ended = wait4(child, &status, sample ? WNOHANG : 0, &usage)) == 0) {
-        long kib = tree_kib(child);
-        peak = kib > peak ? kib : peak;
+        struct sample next = {0};
+        add_tree(&next, child, getpid());
+        /* Shares change when a process comes or goes, so a sample across that does not add up. */
+        if (last.kib > peak && last.members == before.members && last.members == next.members)
+            peak = last.kib;
+        before = last;
+        last = next;
     }
     if (ended < 0 || status != 0)
         errx(1, "%s failed", command[0]);
