@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 _Thread_local struct thread sp_thread;
-struct worker *sp_process_worker;
+struct worker *_Atomic sp_process_worker;
 
 static struct lane *lane_of_class(struct worker *worker, uint32_t serial) {
     for (uint32_t i = 0; i < worker->setup.lane_count; i++)

@@ -71,7 +71,7 @@ struct thread {
 
 extern _Thread_local struct thread sp_thread __attribute__((tls_model("initial-exec")));
 /* The worker that owns this process's signals and unknown threads; NULL if there is none. */
-extern struct worker *sp_process_worker;
+extern struct worker *_Atomic sp_process_worker;
 
 /* The lane whose step the calling thread works for; NULL if that cannot be told. Safe in a signal
  * handler. */
