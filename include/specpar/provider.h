@@ -47,8 +47,8 @@ typedef struct sp_provider {
     bool reset_spares_namespaces;
     /* `reset`, `probe` and the namespace callbacks may run on several threads at once. */
     bool concurrent_calls;
-    /* The keys that it reads with sp_op_setting, separated by spaces. Any other key then gets a
-     * note in the report. NULL accepts all. */
+    /* The keys that it reads with sp_op_setting, separated by spaces. Any other key then rejects
+     * the plan. NULL accepts all. */
     const char *settings;
 } sp_provider;
 

@@ -3,7 +3,6 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
-#include "sched/base/nearest.h"
 #include "sched/reap/sweep.h"
 #include "sched/reap/tree.h"
 
@@ -22,27 +21,7 @@ enum {
     MAX_SERVER_DIRECTORY = 70
 };
 
-static void check_setting(const struct holding *holding, const char *key) {
-    char *known = sp_copy(holding->code->provider->settings);
-    struct nearest nearest = {.wanted = key};
-    bool found = false;
-    for (char *rest = known, *word; (word = strtok_r(rest, " ", &rest));) {
-        found |= !strcmp(word, key);
-        sp_nearest_offer(&nearest, word);
-    }
-    struct buffer hint = {0};
-    sp_nearest_finish(&nearest, &hint);
-    if (!found)
-        printf("the provider of '%s' has no setting '%s', and ignores it%s\n",
-               holding->resource->name, key, sp_buffer_text(&hint));
-    sp_buffer_free(&hint);
-    free(known);
-}
-
 void sp_holding_open(struct holding *holding) {
-    const struct resource *resource = holding->resource;
-    for (uint32_t i = 0; holding->code->provider->settings && i < resource->setting_count; i++)
-        check_setting(holding, resource->settings[i].key);
     holding->opened_at = sp_now();
     holding->estate = sp_alloc(1, sizeof *holding->estate);
     pthread_mutex_init(&holding->estate->lock, NULL);

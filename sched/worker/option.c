@@ -1,9 +1,11 @@
 #include "sched/worker/option.h"
 
 #include "sched/base/memory.h"
+#include "sched/base/nearest.h"
 #include "sched/model/limits.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -93,11 +95,32 @@ static void add_tag(sp_target_ *target, const sp_option *option) {
     target->node->tag_count++;
 }
 
+static void check_key(const sp_target_ *target, const sp_option *option) {
+    const char *settings = target->resource_code->provider->settings;
+    if (!settings)
+        return;
+    char *known = sp_copy(settings);
+    struct nearest nearest = {.wanted = option->text_};
+    bool found = false;
+    for (char *rest = known, *word; (word = strtok_r(rest, " ", &rest));) {
+        found |= strcmp(word, option->text_) == 0;
+        sp_nearest_offer(&nearest, word);
+    }
+    struct buffer hint = {0};
+    sp_nearest_finish(&nearest, &hint);
+    if (!found)
+        sp_mistake(place_of(option), "invalid-option", "the provider '%s' has no setting '%.80s'%s",
+                   target->resource->provider, option->text_, sp_buffer_text(&hint));
+    sp_buffer_free(&hint);
+    free(known);
+}
+
 static void add_setting(sp_target_ *target, const sp_option *option) {
     struct resource *resource = target->resource;
     const char *key = option->text_;
     if (!require(option, key && *key, "a key that is not NULL or empty") || !option->object_)
         return;
+    check_key(target, option);
     uint32_t at = 0, count = resource->setting_count;
     while (at < count && strcmp(resource->settings[at].key, key) < 0)
         at++;

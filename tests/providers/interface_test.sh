@@ -44,14 +44,12 @@ test_nothing_outside_the_directories_is_removed() {
     expect test -e tmp/victim
 }
 
-test_a_setting_that_is_not_read_gets_a_note() {
+test_a_setting_that_would_not_be_read_is_rejected() {
     prepare
-    run "$suite" -v
-    expect_no_text 'has no setting'
-    REEDY=x SIZE=1 run "$suite" -v
-    expect_status 0
-    expect_text "the provider of 'service' has no setting 'reedy', and ignores it; did you mean 'ready'?"
-    expect_match "the provider of 'files' has no setting 'size', and ignores it$"
+    REEDY=x SIZE=1 run "$suite"
+    expect_status 3
+    expect_text "the provider 'server' has no setting 'reedy'; did you mean 'ready'? [invalid-option]"
+    expect_text "the provider 'directory' has no setting 'size' [invalid-option]"
 }
 
 test_an_endpoint_past_the_limit() {
