@@ -2,7 +2,6 @@
 
 #include "sched/base/memory.h"
 #include "sched/report/sheet.h"
-#include "sched/report/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -8,7 +8,6 @@
 #include "sched/runner/turn.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 

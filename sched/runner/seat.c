@@ -44,7 +44,7 @@ bool sp_seat_current(const struct seat *seat, struct step_record *step) {
            sp_mark_fits(&step->mark, sp_process_catalogue(seat->process));
 }
 
-void sp_seat_fail(struct seat *seat, const char *text, size_t size) {
+static void add_failure(struct seat *seat, const char *text, size_t size) {
     if (!seat->failed)
         sp_capture_clear(&seat->message); /* a failure outranks a skip */
     else
@@ -58,13 +58,13 @@ void sp_seat_add_fault(struct seat *seat, const struct fault *fault) {
     if (seat->overdue || fault->cause == FAULT_OVERDUE) {
         sp_backtrace_describe(fault->trace, &text);
         if (text.size) {
-            sp_seat_fail(seat, "it was stuck", strlen("it was stuck"));
+            add_failure(seat, "it was stuck", strlen("it was stuck"));
             sp_capture_add(&seat->message, MAX_CAPTURE, text.data, text.size);
         }
     } else {
         sp_fault_describe(fault, &text);
         sp_backtrace_describe(fault->trace, &text);
-        sp_seat_fail(seat, text.data, text.size);
+        add_failure(seat, text.data, text.size);
         seat->crashed = true;
     }
     if (fault->cause == FAULT_SANITIZER) {
@@ -103,7 +103,7 @@ void sp_seat_conclude(struct seat *seat, struct finding *finding) {
     const struct step_record *step = &finding->step;
     uint64_t duration = step->end - step->start;
     if (seat->sanitizer_spoke)
-        sp_seat_fail(seat, sanitizer_failure, strlen(sanitizer_failure));
+        add_failure(seat, sanitizer_failure, strlen(sanitizer_failure));
     if (duration >= MILLISECOND && !process->embedded) {
         uint64_t limit = sp_step_limit(process, &step->mark);
         if (seat->overdue == step->start ||
@@ -143,7 +143,7 @@ static void take_failure(struct seat *seat, const struct lane_record *record) {
         sp_buffer_puts(&seat->file, record->place.file);
         seat->line = record->place.line;
     }
-    sp_seat_fail(seat, text.data, text.size);
+    add_failure(seat, text.data, text.size);
     sp_buffer_free(&text);
 }
 

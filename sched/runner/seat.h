@@ -13,9 +13,7 @@ uint64_t sp_step_limit(const struct process *process, const struct mark *mark);
 /* Copies the running step's mark and start. False if there is none, or it makes no sense. */
 bool sp_seat_current(const struct seat *seat, struct step_record *step);
 
-/* Adds a failure to the running step. */
-void sp_seat_fail(struct seat *seat, const char *text, size_t size);
-/* The same for a fault; one that is FAULT_OVERDUE adds where the step was stuck. */
+/* Fails the running step with a fault; one that is FAULT_OVERDUE adds where it was stuck. */
 void sp_seat_add_fault(struct seat *seat, const struct fault *fault);
 /* Ends the running step with all that has come in for it, and tells the listener. */
 void sp_seat_conclude(struct seat *seat, struct finding *finding);

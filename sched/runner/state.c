@@ -3,7 +3,6 @@
 #include "sched/base/clock.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum {
     ERROR_OUTPUT = 4096

@@ -8,7 +8,6 @@
 #include "sched/runner/host.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static uint32_t count_instances(const struct plan *plan, uint32_t index) {
     const struct planned_spec *spec = &plan->specs[index];

@@ -6,7 +6,6 @@
 #include "sched/runner/seat.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #define TRACE_PATIENCE SECOND
 #define INTERRUPT_GRACE SECOND

@@ -1,7 +1,6 @@
 #include "sched/worker/declared.h"
 
 #include "sched/base/memory.h"
-#include "sched/model/limits.h"
 #include "sched/worker/verdict.h"
 
 #include <stdalign.h>

@@ -10,7 +10,6 @@
 
 #include <errno.h>
 #include <specpar/body.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>

@@ -1,6 +1,5 @@
 /* What a provider reads from its op, and how it answers. */
 #include "sched/base/clock.h"
-#include "sched/base/memory.h"
 #include "sched/model/limits.h"
 #include "sched/worker/estate.h"
 #include "sched/worker/verdict.h"
