@@ -1,3 +1,4 @@
+/* The callbacks of sp_directory. */
 #include "contracts/providers/files.h"
 #include "contracts/providers/walk.h"
 

@@ -1,3 +1,4 @@
+/* Copies a tree, for a baseline, a reset or a namespace. */
 #include "contracts/providers/files.h"
 #include "contracts/providers/walk.h"
 

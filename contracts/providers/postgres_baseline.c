@@ -1,3 +1,4 @@
+/* Freezes what sp_setup left as a template, and makes databases from it. */
 #include "contracts/providers/postgres_resource.h"
 
 #include <time.h>

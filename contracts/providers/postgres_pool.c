@@ -1,3 +1,4 @@
+/* The keeper's own connections to the server, which its calls take in turn. */
 #include "contracts/providers/postgres_resource.h"
 
 #include <specpar/body.h>

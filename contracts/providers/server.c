@@ -1,3 +1,4 @@
+/* The callbacks of sp_server. */
 #include "contracts/providers/call.h"
 
 #include <arpa/inet.h>

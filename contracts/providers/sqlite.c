@@ -1,3 +1,4 @@
+/* The callbacks of sp_sqlite. */
 #include "contracts/providers/call.h"
 #include "contracts/providers/files.h"
 #include "contracts/providers/sqlite_call.h"

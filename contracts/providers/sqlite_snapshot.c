@@ -1,3 +1,4 @@
+/* Lists an SQLite database's schema and rows, for an audit. */
 #include "contracts/providers/files.h"
 #include "contracts/providers/sqlite_call.h"
 

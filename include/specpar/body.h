@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-/* Calls `function(argument)` when the current test, context, instance, class or project ends,
+/* Calls `function(argument)` when the current test, context, instance, spec or project ends,
  * newest first, just before that scope's after-hook. It runs after a failure too. */
 void sp_defer(void (*function)(void *), void *argument);
 
@@ -28,6 +28,8 @@ sp_owner sp_thread_owner(void);
  * hook `owner` is running. A thread that a test starts is attached to it from the start; call this
  * in a thread that several specs share. */
 void sp_thread_attach(sp_owner owner);
+
+/* The rest serves the macros. */
 
 /* The endpoint of the running spec's lease, valid until the lease ends; NULL, with a failure
  * recorded, if it has none. */

@@ -12,7 +12,8 @@ extern "C" {
 typedef struct sp_op sp_op;
 
 /* Fill it by field name; every callback is optional. sp_fail or a failed assertion in a callback
- * retires the resource. Callbacks run in the resource's keeper process, but for `attach`. */
+ * retires the resource. Callbacks run in the resource's keeper process, but for `attach` and those
+ * of a provider that is `in_process`. */
 typedef struct sp_provider {
     const char *name;
     /* Makes the resource and publishes its endpoint. sp_setup then runs on that endpoint. */
@@ -68,8 +69,8 @@ const char *sp_op_setting(const sp_op *op, const char *key);
 void sp_op_set_state(sp_op *op, void *state);
 /* That pointer, or NULL. */
 void *sp_op_state(const sp_op *op);
-/* How long this call may still wait and yet fail in its own words before its deadline; at least 1.
- */
+/* How long this call may still wait, and yet fail in its own words before its deadline. It is at
+ * least 1. */
 uint32_t sp_op_timeout_ms(sp_op *op);
 /* As sp_fail, without a file and line. Whichever way a call fails, the report adds the command of
  * the resource's newest server and the end of its log. */

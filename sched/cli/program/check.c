@@ -1,3 +1,4 @@
+/* spec-par check: prints the plan and judges it, running nothing. */
 #include "sched/base/memory.h"
 #include "sched/cli/command.h"
 #include "sched/cli/session.h"

@@ -1,3 +1,4 @@
+/* spec-par list: prints the selected tests. */
 #include "sched/cli/command.h"
 #include "sched/cli/session.h"
 #include "sched/report/program/listing.h"

@@ -1,3 +1,4 @@
+/* The spec-par program: finds the command, and hands it the arguments. */
 #include "sched/base/nearest.h"
 #include "sched/cli/invoke.h"
 #include "sched/cli/program/search.h"

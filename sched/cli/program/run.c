@@ -1,3 +1,4 @@
+/* spec-par run: a run with the reports that only the program can write. */
 #include "sched/cli/run.h"
 
 #include "sched/base/memory.h"
