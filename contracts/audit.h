@@ -135,9 +135,6 @@ struct site {
 bool sp_is_exempt(const struct variable *variable);
 /* Whether SP_SAFE_GLOBAL(pattern) covers it. */
 bool sp_is_marked(const struct variable *variable, const char *pattern);
-/* For two specs of one executable. Their claims index `resources`. */
-bool sp_may_share_process(const struct audited_spec *a, const struct audited_spec *b,
-                          const struct audited_resource *resources);
 /* Moves the writers that may run beside another of them to the front, in order, and counts them. */
 uint32_t sp_keep_rivals(struct site *writers, uint32_t count,
                         const struct audited_resource *resources);

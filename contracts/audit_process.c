@@ -53,8 +53,9 @@ bool sp_is_marked(const struct variable *variable, const char *pattern) {
            (variable->place.file && matches(wanted, basename(variable->place.file)));
 }
 
-bool sp_may_share_process(const struct audited_spec *a, const struct audited_spec *b,
-                          const struct audited_resource *resources) {
+/* For two specs of one executable. Their claims index `resources`. */
+static bool may_share_process(const struct audited_spec *a, const struct audited_spec *b,
+                              const struct audited_resource *resources) {
     if (a == b || a->keeps_apart || b->keeps_apart)
         return false;
     for (const struct claim *x = a->claims; x && x < a->claims + a->claim_count; x++)
@@ -73,7 +74,7 @@ uint32_t sp_keep_rivals(struct site *writers, uint32_t count,
     for (uint32_t i = 0; i < count; i++) {
         bool is_rival = false;
         for (uint32_t j = 0; j < count && !is_rival; j++)
-            is_rival = sp_may_share_process(writers[i].spec, writers[j].spec, resources);
+            is_rival = may_share_process(writers[i].spec, writers[j].spec, resources);
         if (!is_rival)
             continue;
         struct site rival = writers[i];

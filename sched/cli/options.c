@@ -133,9 +133,10 @@ static const struct flag state[] = {
 };
 
 static const struct flag output[] = {
-    {"quiet", NULL, "print only what went wrong, and the totals", FLAG_SWITCH, AT(quiet),
-     .letter = 'q'},
-    {"verbose", NULL, "print every test, with its output", FLAG_SWITCH, AT(verbose), .letter = 'v'},
+    {"quiet", NULL, "print less: in a run, only what went wrong and the totals", FLAG_SWITCH,
+     AT(quiet), .letter = 'q'},
+    {"verbose", NULL, "print more: in a run, every test with its output", FLAG_SWITCH, AT(verbose),
+     .letter = 'v'},
     {"color", "WHEN", "auto, always or never; auto honours NO_COLOR", FLAG_PARSED, AT(color),
      .parse = parse_color},
     {"tap", NULL, "print TAP version 13 in place of the console's lines", FLAG_SWITCH, AT(tap)},

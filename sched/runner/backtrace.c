@@ -108,6 +108,10 @@ static void add_frame(const struct frame *frame, struct buffer *text) {
         sp_buffer_printf(text, " (%s+0x%s)", basename(frame->module), frame->offset);
 }
 
+static bool is_our_caller(const char *function) {
+    return strcmp(function, "sp_step_call") == 0 || strstr(function, "sp_call_of_") == function;
+}
+
 void sp_backtrace_describe(const char *trace, struct buffer *text) {
     char *copy = sp_copy(trace);
     struct frame frames[MAX_FRAMES];
@@ -115,7 +119,7 @@ void sp_backtrace_describe(const char *trace, struct buffer *text) {
     for (size_t i = 0; i < count; i++) {
         if (!frames[i].asked)
             look_up(&frames[i], count - i);
-        if (frames[i].function && strcmp(frames[i].function, "sp_step_call") == 0)
+        if (frames[i].function && is_our_caller(frames[i].function))
             break;
         repeats = i && strcmp(frames[i].offset, frames[i - 1].offset) == 0 ? repeats + 1 : 0;
         if (repeats < MAX_REPEATS)
