@@ -22,6 +22,7 @@ measure() (
 # used BUDGET_MS runs no more; otherwise the first run only warms the caches.
 race() {
     local round index time spent=() times=() sorted
+    rm -rf .spec-par # another suite's history would be read and rewritten in every run
     for ((round = 0; round <= $1; round++)); do
         for index in "${!labels[@]}"; do
             ((${spent[index]:-0} < BUDGET_MS)) || continue
