@@ -7,7 +7,8 @@
 
 void sp_board_summon(struct board_lane *lane, enum summons summons) {
     lane->summons = summons;
-    syscall(SYS_futex, &lane->summons, FUTEX_WAKE, 1, NULL, NULL, 0);
+    if (lane->asleep)
+        syscall(SYS_futex, &lane->summons, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
 bool sp_step_is_teardown(uint32_t kind) {

@@ -78,6 +78,7 @@ struct board_lane {
 
     /* Once a lane has its thread, a small task goes straight to it, which saves a wake-up. */
     atomic_uint summons;
+    atomic_uint asleep; /* it may be waiting on `summons` */
     struct command mail;
     char mail_tail[MAIL_SIZE];
 

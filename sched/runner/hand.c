@@ -16,9 +16,7 @@ static void hear(void *context, const struct finding *finding) {
         sp_process_doom(process, runner->now, sp_copy("reported a step that it was not given"));
         return;
     }
-    struct event event = sp_job_event(job, EVENT_STEP);
-    event.slot = hand->slot;
-    sp_emit_step(runner, event, finding);
+    sp_emit_step(runner, &hand->event, finding);
     if (finding->verdict == VERDICT_PASSED)
         return;
     bool failed = finding->verdict == VERDICT_FAILED;
@@ -116,6 +114,8 @@ bool sp_hand_advance(struct hand *hand) {
 void sp_hand_add(struct job *job, uint32_t slot) {
     struct hand *hand = sp_alloc(1, sizeof *hand);
     *hand = (struct hand){.job = job, .slot = slot, .next = job->now.hands};
+    hand->event = sp_job_event(job, EVENT_STEP);
+    hand->event.slot = slot;
     job->now.hands = hand;
 }
 

@@ -13,6 +13,7 @@ struct hand {
     struct work work;     /* `parts` is 0 when it has no task */
     bool sent;            /* else the task waits for its leases */
     bool failed;          /* a step of the task did */
+    struct event event;   /* for each of its steps */
     struct hand *next;
 };
 

@@ -26,21 +26,22 @@ uint32_t sp_planned_resource(const struct runner *runner, uint32_t executable, u
     return NONE;
 }
 
-void sp_emit_step(struct runner *runner, struct event event, const struct finding *finding) {
+void sp_emit_step(struct runner *runner, struct event *event, const struct finding *finding) {
     const struct mark *mark = &finding->step.mark;
     bool providers = sp_step_is_providers(mark->kind);
     struct step step = {(enum step_kind)mark->kind,
                         providers ? NONE : mark->node,
-                        providers ? sp_planned_resource(runner, event.executable, mark->node)
+                        providers ? sp_planned_resource(runner, event->executable, mark->node)
                                   : NONE,
                         sp_run_time(runner, finding->step.start),
                         sp_run_time(runner, finding->step.end),
                         finding->step.allocated,
                         finding->verdict == VERDICT_FAILED};
-    event.kind = EVENT_STEP;
-    event.step = &step;
+    event->kind = EVENT_STEP;
+    event->step = &step;
     if (!providers || step.resource != NONE)
-        sp_emit(runner, &event);
+        sp_emit(runner, event);
+    event->step = NULL;
 }
 
 /* `what` is taken over. */
@@ -68,7 +69,7 @@ static void hear(void *context, const struct finding *finding) {
     struct host *host = context;
     struct event event = sp_event(EVENT_STEP);
     event.executable = host->index;
-    sp_emit_step(host->runner, event, finding);
+    sp_emit_step(host->runner, &event, finding);
     uint32_t kind = finding->step.mark.kind;
     bool failed = finding->verdict == VERDICT_FAILED;
     host->began_project |= kind == STEP_BEFORE_PROJECT;
@@ -286,8 +287,9 @@ static void report(struct host *host) {
             const struct node *node = &executable_of(host)->catalogue->nodes[result.node];
             result.place = (struct place){node->file, node->line};
         }
-        sp_emit_result(runner, event, &result);
+        sp_emit_result(runner, &event, &result);
     }
+    event.kind = EVENT_NOTE;
     event.printed = true;
     event.text = sp_text_of(sp_capture_finish(&host->printed, MAX_CAPTURE));
     if (event.text.size)

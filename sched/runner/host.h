@@ -52,7 +52,7 @@ struct process *sp_host_spawn(struct host *host, enum role role, uint32_t lane_c
 struct listener sp_host_listener(struct host *host);
 
 /* Emits a finding's step, on `event`, which names the executable and perhaps a spec and a slot. */
-void sp_emit_step(struct runner *runner, struct event event, const struct finding *finding);
+void sp_emit_step(struct runner *runner, struct event *event, const struct finding *finding);
 /* The plan's resource for one of an executable's catalogue; NONE if the plan has none. */
 uint32_t sp_planned_resource(const struct runner *runner, uint32_t executable, uint32_t resource);
 

@@ -389,8 +389,8 @@ void sp_ledger_count(const struct ledger *ledger, struct totals *totals) {
             sp_totals_add(totals, outcome_of(entry_of(ledger, node)));
 }
 
-static void emit(const struct ledger *ledger, const struct event *event, uint32_t node,
-                 const char *label, const struct entry *entry) {
+static void emit(const struct ledger *ledger, struct event *event, uint32_t node, const char *label,
+                 const struct entry *entry) {
     struct detail *detail = entry->detail;
     struct result result = {
         node,
@@ -411,7 +411,7 @@ static void emit(const struct ledger *ledger, const struct event *event, uint32_
         result.attempts = detail->attempts;
         result.attempt_count = detail->attempt_count;
     }
-    sp_emit_result(ledger->runner, *event, &result);
+    sp_emit_result(ledger->runner, event, &result);
 }
 
 /* Under per-test a setup also runs for a context alone. If it failed there as it did for a test

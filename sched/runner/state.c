@@ -42,12 +42,13 @@ void sp_emit(struct runner *runner, struct event *event) {
     }
 }
 
-void sp_emit_result(struct runner *runner, struct event event, const struct result *result) {
+void sp_emit_result(struct runner *runner, struct event *event, const struct result *result) {
     sp_totals_add(&runner->totals, result->outcome);
     runner->stopping |= result->outcome == SP_FAILED && runner->options->fail_fast;
-    event.kind = EVENT_RESULT;
-    event.result = result;
-    sp_emit(runner, &event);
+    event->kind = EVENT_RESULT;
+    event->result = result;
+    sp_emit(runner, event);
+    event->result = NULL;
 }
 
 static void emit_text(struct runner *runner, enum event_kind kind, uint32_t executable,

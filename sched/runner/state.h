@@ -44,7 +44,7 @@ struct runner {
 struct event sp_event(enum event_kind kind);
 void sp_emit(struct runner *runner, struct event *event);
 /* Also counts it. The event names the executable, and the spec if there is one. */
-void sp_emit_result(struct runner *runner, struct event event, const struct result *result);
+void sp_emit_result(struct runner *runner, struct event *event, const struct result *result);
 __attribute__((format(printf, 3, 4))) void sp_emit_note(struct runner *runner, uint32_t executable,
                                                         const char *format, ...);
 /* The environment has failed. `output` may be NULL; else its end is added to the text. */

@@ -112,7 +112,7 @@ static void hear(void *context, const struct finding *finding) {
     if (call->spec != NONE && runner->jobs[call->spec] && !sp_step_is_teardown(call->kind) &&
         runner->plan->specs[call->spec].executable == host->index)
         event.spec = call->spec;
-    sp_emit_step(runner, event, finding);
+    sp_emit_step(runner, &event, finding);
     sp_supply_hear(runner, host->index, finding);
     sp_capture_move(&host->printed, MAX_CAPTURE, finding->output);
 }

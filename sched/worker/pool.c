@@ -7,10 +7,13 @@
 #include "sched/worker/provision.h"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define LINGER (MILLISECOND / 10)
 
 enum {
     SMALLEST_STACK = 8 * 1024 * 1024, /* what a test would have on a main thread */
@@ -50,8 +53,13 @@ static void run_task(struct lane *lane) {
 static bool await_task(struct lane *lane) {
     struct board_lane *shared = lane->shared;
     unsigned summons = SUMMONS_NONE;
+    /* The next task is often there at once, and waking a processor that has gone idle is slow. */
+    for (uint64_t end = sp_now() + LINGER; shared->summons == SUMMONS_NONE && sp_now() < end;)
+        sched_yield();
+    shared->asleep = true;
     while ((summons = shared->summons) == SUMMONS_NONE)
         syscall(SYS_futex, &shared->summons, FUTEX_WAIT, SUMMONS_NONE, NULL, NULL, 0);
+    shared->asleep = false;
     lane->busy = summons != SUMMONS_LEAVE;
     shared->summons = SUMMONS_NONE; /* only now, so that sp_pool_cancel sees one or the other */
     if (summons == SUMMONS_MAIL) {
