@@ -49,6 +49,9 @@ test_trace() {
         '["namespace lease","reset lease"]'
     expect_json t.json '[.traceEvents[] | select(.name == "await_lease") | .ph]' '["b","e"]'
     expect_json t.json '[.traceEvents[] | select(.name == "before_spec")] | length' 2
+    # Only a local id keeps an async slice under its resource, and each pairs one start with one end.
+    expect_json t.json '[.traceEvents[] | select(.ph == "b" or .ph == "e")] | group_by(.id2.local)
+        | map([.[].ph, (.[0].id2.local | type), any(has("id"))]) | unique' '[["b","e","string",false]]'
     # A viewer drops a slice that is neither inside another of its lane nor apart from it.
     # shellcheck disable=SC2016 # jq's variables
     expect_json t.json '[.traceEvents[] | select(.ph == "X")] | [.[] as $a | .[] | select(.tid == $a.tid

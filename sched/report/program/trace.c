@@ -5,6 +5,7 @@
 #include "sched/report/program/timeline.h"
 #include "sched/report/program/values.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -49,10 +50,12 @@ static void add_in_slot(struct buffer *out, json_t *record, uint32_t slot, uint6
     add_record(out, record);
 }
 
+/* Perfetto takes a plain "id" as global, and would show the slice outside its process. */
 static void add_async(struct trace *trace, struct buffer *out, json_t *record, uint32_t process,
                       uint64_t end) {
-    json_object_update_new(record, json_pack("{ss si si so}", "ph", "b", "pid", process, "tid", 0,
-                                             "id", sp_json_number(++trace->async_count)));
+    json_t *id = json_sprintf("%" PRIu64, ++trace->async_count);
+    json_object_update_new(record, json_pack("{ss si si s{so}}", "ph", "b", "pid", process, "tid",
+                                             0, "id2", "local", id));
     add_record(out, json_incref(record));
     json_object_update_new(record, json_pack("{ss so}", "ph", "e", "ts", microseconds(end)));
     json_object_del(record, "args");
