@@ -103,7 +103,7 @@ reset-conflict resource-mismatch shared-instance unsupported-contract"
 }
 
 test_a_mismatch_says_what_differs_but_shows_no_setting() {
-    run "$SPEC_PAR" --filter reader --filter stranger "$unsafe" "$second"
+    run "$SPEC_PAR" --filter reader --filter watcher --filter stranger "$unsafe" "$second"
     expect_status 3
     expect_count 1 "second.c:[0-9]+: error: resource 'files' .*\[resource-mismatch\]"
     expect_line "$(place 'RESOURCE(files'): note: the other declaration is here"
