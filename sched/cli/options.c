@@ -123,6 +123,8 @@ static const struct flag control[] = {
      AT(run.keep_failed)},
     {"trap", NULL, "raise SIGTRAP at the first failed assertion, for a debugger", FLAG_SWITCH,
      AT(run.trap)},
+    {"exit-skipped", NULL, "exit with 77, in place of 0, if every selected test was skipped",
+     FLAG_SWITCH, AT(run.exit_skipped)},
     {0},
 };
 

@@ -9,7 +9,8 @@ enum exit_status {
     STATUS_FAILED = 1,
     STATUS_USAGE = 2,
     STATUS_REJECTED = 3,
-    STATUS_ENVIRONMENT = 4
+    STATUS_ENVIRONMENT = 4,
+    STATUS_SKIPPED = 77 /* only on request; the number is that of Automake and Meson */
 };
 
 struct executable {

@@ -68,6 +68,8 @@ Bad usage, or no test was selected.
 The plan was rejected, and nothing ran.
 .IP 4
 The environment failed: a resource, before_project, an executable or a report file.
+.IP 77
+Every selected test was skipped, and \-\-exit\-skipped was given.
 .PP
 When interrupted, it cleans up and ends by the same signal.
 .SH SEE ALSO

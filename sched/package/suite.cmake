@@ -31,10 +31,10 @@ function(specpar_add_suite name)
   else()
     set_property(TARGET ${name} PROPERTY SPECPAR_EXECUTABLES $<TARGET_FILE:${name}>)
     add_test(NAME ${name} COMMAND_EXPAND_LISTS
-             COMMAND specpar::spec-par run ${suite_ARGS}
+             COMMAND specpar::spec-par run --exit-skipped ${suite_ARGS}
                      $<GENEX_EVAL:$<TARGET_PROPERTY:${name},SPECPAR_EXECUTABLES>>)
     # A run uses every CPU itself, and its leases bind no other run.
-    set_tests_properties(${name} PROPERTIES RUN_SERIAL TRUE ${suite_PROPERTIES})
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL TRUE SKIP_RETURN_CODE 77 ${suite_PROPERTIES})
   endif()
 endfunction()
 

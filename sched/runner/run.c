@@ -140,6 +140,9 @@ static enum exit_status finish(struct runner *runner) {
     event.signal = sp_runner_interruption();
     event.counted_bytes = runner->options->count_bytes && !count_hosts(runner, missed_bytes);
     sp_emit(runner, &event);
+    /* After the reporters, for which any status but 0 is a failure. */
+    if (runner->options->exit_skipped && !event.status && totals->skipped && !totals->passed)
+        return STATUS_SKIPPED;
     return (enum exit_status)event.status;
 }
 

@@ -12,6 +12,7 @@ struct run_options {
     bool fail_fast;
     bool keep_failed;
     bool no_fork;                /* needs a `struct own_executable` */
+    bool exit_skipped;           /* STATUS_SKIPPED if every test was skipped */
     bool trap;                   /* raise SIGTRAP at the first failed assertion */
     bool count_bytes;            /* fill in each step's `allocated` */
     const struct script *script; /* see conduct.h; not with `no_fork` */

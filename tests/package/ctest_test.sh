@@ -33,6 +33,19 @@ b.shares db spec-par.path'
     expect_match 'a.alone_or_not \(Failed\)'
 }
 
+test_a_spec_or_suite_that_only_skips_is_shown_as_skipped() {
+    local skips="\"$SOURCE_DIR/tests/cli/fixtures/skips.c\""
+    suites "specpar_add_suite(each $skips DISCOVER)" \
+        "specpar_add_suite(whole $skips ARGS --filter skipped)"
+    build_project project
+    run ctest --test-dir out
+    expect_match 'each.skipped \(Skipped\)'
+    expect_match 'whole \(Skipped\)'
+    expect_match 'each.half_skipped .* Passed'
+    expect_match 'each.untidy \(Failed\)'
+    expect_match 'each.impostor \(Failed\)'
+}
+
 test_a_suite_that_cannot_be_listed_is_a_failing_test() {
     suites 'specpar_add_suite(unsafe unsafe.c DISCOVER ARGS -j2)'
     sed 's/ | SP_EXCLUSIVE//' "$TEST_DIR/fixtures/shared_file.c" >project/unsafe.c

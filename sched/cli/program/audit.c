@@ -95,9 +95,9 @@ const struct command sp_audit_command = {
         "each other. The status is 1 if there is a finding, or a spec fails.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
-    .omitted =
-        (const char *const[]){"no-fork", "in-order", "failed", "shard", "durations", "fail-fast",
-                              "retries", "repeat", "shuffle", "keep-failed", "trap", "tap", NULL},
+    .omitted = (const char *const[]){"no-fork", "in-order", "failed", "shard", "durations",
+                                     "fail-fast", "retries", "repeat", "shuffle", "keep-failed",
+                                     "trap", "exit-skipped", "tap", NULL},
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

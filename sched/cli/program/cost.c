@@ -242,8 +242,9 @@ const struct command sp_cost_command = {
         "advice. The status is 1 if the suite fails as declared or is over --max-multiplier.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
-    .omitted = (const char *const[]){"no-fork", "failed", "shard", "durations", "fail-fast",
-                                     "retries", "repeat", "keep-failed", "trap", "tap", NULL},
+    .omitted =
+        (const char *const[]){"no-fork", "failed", "shard", "durations", "fail-fast", "retries",
+                              "repeat", "keep-failed", "trap", "exit-skipped", "tap", NULL},
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,

@@ -40,6 +40,7 @@ static void print_command(const struct options *options, const char *path, const
     sp_glob_escape(&filter, spec);
     print_argument(options->program);
     print_argument("run");
+    print_argument("--exit-skipped");
     for (uint32_t i = 0; i < options->given.count; i++)
         print_argument(options->given.items[i]);
     print_argument(filter.data);
@@ -58,7 +59,8 @@ static void print_properties(const struct plan *plan, uint32_t index) {
     const struct planned_spec *spec = &plan->specs[index];
     const struct catalogue *catalogue = sp_plan_catalogue(plan, index);
     const struct node *node = &catalogue->nodes[spec->spec->node];
-    printf(" PROPERTIES RUN_SERIAL %s", spec->isolate ? "TRUE" : "FALSE");
+    printf(" PROPERTIES SKIP_RETURN_CODE %d RUN_SERIAL %s", STATUS_SKIPPED,
+           spec->isolate ? "TRUE" : "FALSE");
     if (spec->run_count == 0)
         fputs(" DISABLED TRUE", stdout);
     for (uint32_t i = 0; i < node->tag_count; i++)
@@ -103,6 +105,7 @@ const struct command sp_ctest_command = {
         "lock for each of its resources. Each test runs spec-par with the options given here.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
-    .omitted = (const char *const[]){"filter", "failed", "shard", "durations", NULL},
+    .omitted =
+        (const char *const[]){"filter", "failed", "shard", "durations", "exit-skipped", NULL},
     .run = print_script,
 };
