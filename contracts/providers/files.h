@@ -27,12 +27,15 @@ void sp_files_snapshot_strays(sp_op *op);
  * NULL, a link that leads into it leads into the copy. */
 void sp_files_copy(sp_op *op, const char *from, const char *to, const char *link_base);
 
+static inline uint64_t fold_word(uint64_t digest, uint64_t word) {
+    digest = (digest + word + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    return digest ^ digest >> 32;
+}
+
 /* Folds bytes into a digest, for data that does not come in one piece. */
 static inline uint64_t fold(uint64_t digest, const void *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        digest = (digest + ((const unsigned char *)bytes)[i] + 1) * UINT64_C(0x9e3779b97f4a7c15);
-        digest ^= digest >> 32;
-    }
+    for (size_t i = 0; i < size; i++)
+        digest = fold_word(digest, ((const unsigned char *)bytes)[i]);
     return digest;
 }
 

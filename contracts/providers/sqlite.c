@@ -47,7 +47,8 @@ static void disconnect(void *connection) {
 
 sqlite3 *sp_sqlite_connect(sp_op *op, const char *path) {
     sqlite3 *connection = NULL;
-    int result = sqlite3_open(path, &connection);
+    int result = sqlite3_open_v2(
+        path, &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
     sp_defer(disconnect, connection);
     if (result != SQLITE_OK)
         sp_op_fail(op, "cannot open %s: %s", path, sqlite3_errstr(result));

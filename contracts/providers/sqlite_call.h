@@ -4,7 +4,8 @@
 
 #include <specpar/sqlite.h>
 
-/* A connection that is closed when the call ends, after the statements deferred later. */
+/* A connection for the calling thread alone. It is closed when the call ends, after the statements
+ * deferred later. */
 sqlite3 *sp_sqlite_connect(sp_op *op, const char *path);
 void sp_sqlite_snapshot(sp_op *op);
 

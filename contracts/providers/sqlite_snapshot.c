@@ -58,14 +58,16 @@ static const char *text_at(sqlite3_stmt *row, int column) {
 
 static uint64_t fold_value(uint64_t digest, sqlite3_stmt *row, int column) {
     int type = sqlite3_column_type(row, column);
-    digest = fold(digest, &type, sizeof type);
+    digest = fold_word(digest, (uint64_t)type);
+    if (type == SQLITE_INTEGER)
+        return fold_word(digest, (uint64_t)sqlite3_column_int64(row, column));
     if (type == SQLITE_FLOAT) { /* as text, it would be rounded */
         double value = sqlite3_column_double(row, column);
         return fold(digest, &value, sizeof value);
     }
     const void *bytes = sqlite3_column_blob(row, column);
     size_t size = (size_t)sqlite3_column_bytes(row, column);
-    return fold(fold(digest, &size, sizeof size), bytes, size);
+    return fold(fold_word(digest, size), bytes, size);
 }
 
 static void snapshot_rows(sp_op *op, sqlite3 *connection, const char *table, const char *sql) {
