@@ -28,6 +28,10 @@ test_anything_else_outranks_it() {
     done
     run "$SPEC_PAR" "$skips" --exit-skipped --filter skipped --json /dev/full
     expect_status 4
+    # This report fails only at the end, when the test has been skipped.
+    run "$SPEC_PAR" "$skips" --exit-skipped --filter skipped --junit /dev/full
+    expect_status 4
+    expect_last_line '0 passed, 0 failed, 1 skipped'
 }
 
 test_an_empty_shard_is_no_skip() {
