@@ -5,6 +5,11 @@
 
 #include "sched/cli/options.h"
 
+/* For `omitted`: the flags that mean nothing to a command that arranges runs of its own. */
+#define PLAIN_RUN_FLAGS                                                                            \
+    "no-fork", "failed", "shard", "durations", "fail-fast", "retries", "repeat", "keep-failed",    \
+        "trap", "exit-skipped", "tap"
+
 struct command {
     const char *name;
     const char *summary;        /* one line, in lower case and without a stop */

@@ -254,7 +254,5 @@ const struct command sp_bisect_command = {
         "reproduces the failure. The status is 0 if it names culprits, and 1 if it cannot.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
-    .omitted = (const char *const[]){"no-fork", "in-order", "failed", "shard", "durations",
-                                     "fail-fast", "retries", "repeat", "keep-failed", "trap",
-                                     "exit-skipped", "verbose", "tap", NULL},
+    .omitted = (const char *const[]){PLAIN_RUN_FLAGS, "in-order", "verbose", NULL},
     .run = bisect};

@@ -242,9 +242,7 @@ const struct command sp_cost_command = {
         "advice. The status is 1 if the suite fails as declared or is over --max-multiplier.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
-    .omitted =
-        (const char *const[]){"no-fork", "failed", "shard", "durations", "fail-fast", "retries",
-                              "repeat", "keep-failed", "trap", "exit-skipped", "tap", NULL},
+    .omitted = (const char *const[]){PLAIN_RUN_FLAGS, NULL},
     .flags = flags,
     .settings_size = sizeof(struct settings),
     .run = run,
