@@ -61,6 +61,8 @@ struct change {
     enum change_kind kind;
     const char *group, *key;
     struct origin origin; /* of the entry */
+    /* If one of the two snapshots could not read the object `group`, the reason; `key` is "". */
+    const char *unreadable;
 };
 
 struct changes {

@@ -49,14 +49,16 @@ void sp_keep_unrestored(struct changes *changes, bool set_up_again) {
     for (size_t next = 0; next < changes->count;) {
         const char *group = items[next].group;
         size_t first = kept, added = 0, removed = 0;
+        bool countable = set_up_again;
         for (; next < changes->count && strcmp(items[next].group, group) == 0; next++) {
             if (is_audits_doing(&items[next]))
                 continue;
             added += items[next].kind == CHANGE_ADDED;
             removed += items[next].kind == CHANGE_REMOVED;
+            countable &= !items[next].unreadable;
             items[kept++] = items[next];
         }
-        if (set_up_again && added == removed)
+        if (countable && added == removed)
             kept = first;
     }
     changes->count = kept;
@@ -71,8 +73,10 @@ static void show_entry(const char *verb, const struct change *change,
                         : named                               ? ", made by spec '"
                         : maker ? ", made by an earlier run of this spec"
                                 : ", which sp_setup made";
-    listener->say(listener, REMARK_NOTE, NOWHERE, "%s %s %.*s%s%s%s%s", verb, change->group,
-                  SHOWN_KEY, change->key, strlen(change->key) > SHOWN_KEY ? "..." : "",
+    const char *detail = change->unreadable ? change->unreadable : change->key;
+    listener->say(listener, REMARK_NOTE, NOWHERE, "%s %s %s%.*s%s%s%s%s%s", verb, change->group,
+                  change->unreadable ? "(unreadable: " : "", SHOWN_KEY, detail,
+                  strlen(detail) > SHOWN_KEY ? "..." : "", change->unreadable ? ")" : "",
                   spec ? whose : "", spec && named ? maker->name : "", spec && named ? "'" : "");
 }
 

@@ -78,6 +78,11 @@ __attribute__((noreturn, format(printf, 2, 3))) void sp_op_fail(sp_op *op, const
 /* In `snapshot`: one piece of data, such as a row (`group` is its table) or a file. No two have the
  * same group and key. Reports show those two; of the bytes only a digest is kept. */
 void sp_op_entry(sp_op *op, const char *group, const char *key, const void *bytes, size_t size);
+/* In `snapshot`: one object could not be read, or not all of it. The audit goes on, and proves no
+ * promise that the object could break. `group` names a whole group, such as a table. For less than
+ * that, give "GROUP KEY", as reports show an entry: it also stands for the keys that start with
+ * "KEY/". Entries that were given for the object are still compared. */
+void sp_op_unreadable(sp_op *op, const char *group, const char *reason);
 
 /* The rest makes things that are recorded first, so that they are removed even if every process of
  * the run is killed. A function that cannot do its work fails the call. None is for `attach`. */

@@ -19,6 +19,7 @@ enum observation_kind {
     OBSERVED_WRITE,  /* the step changed bytes from the ELF address `subject`; `value` masks them */
     OBSERVED_REMNANT, /* the step left `value` bytes, or the descriptor or thread `value`, `name` */
     OBSERVED_BALANCE, /* the run left `value` more than it found; none comes if it cannot be told */
+    OBSERVED_UNREADABLE, /* a snapshot could not read the object `name`, for the reason `detail` */
     OBSERVATION_KIND_COUNT
 };
 

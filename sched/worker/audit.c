@@ -90,3 +90,8 @@ void sp_audit_entry(void *lane, const char *group, const char *key, uint64_t dig
     sp_observe(lane, NULL,
                (struct observation){OBSERVED_ENTRY, .value = digest, .name = group, .detail = key});
 }
+
+void sp_audit_unreadable(void *lane, const char *object, const char *reason) {
+    sp_observe(lane, NULL,
+               (struct observation){OBSERVED_UNREADABLE, .name = object, .detail = reason});
+}

@@ -96,3 +96,9 @@ void sp_op_entry(sp_op *op, const char *group, const char *key, const void *byte
         digest = (digest ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
     op->entry(op->sink, group, key, digest);
 }
+
+void sp_op_unreadable(sp_op *op, const char *group, const char *reason) {
+    if (!op->unreadable)
+        sp_op_fail(op, "sp_op_unreadable is only for a provider's snapshot");
+    op->unreadable(op->sink, group, reason);
+}

@@ -23,8 +23,9 @@ struct sp_op {
     const char *namespace_name;     /* or NULL */
     const char *namespace_endpoint; /* or NULL */
     char *published;                /* the op's maker frees it */
-    /* For `snapshot`: receives each sp_op_entry. The strings are borrowed. */
+    /* For `snapshot`: they receive sp_op_entry and sp_op_unreadable. The strings are borrowed. */
     void (*entry)(void *sink, const char *group, const char *key, uint64_t digest);
+    void (*unreadable)(void *sink, const char *object, const char *reason);
     void *sink;
     uint64_t deadline; /* op.c works it out on first need */
 };

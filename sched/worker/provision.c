@@ -198,7 +198,10 @@ static bool plant_decoys(struct lane *lane, struct provision *provision, char **
 
 static bool take_snapshot(struct lane *lane, struct provision *provision, const char *name,
                           char **published) {
-    struct call call = {{.holding = &provision->holding, .entry = sp_audit_entry, .sink = lane},
+    struct call call = {{.holding = &provision->holding,
+                         .entry = sp_audit_entry,
+                         .unreadable = sp_audit_unreadable,
+                         .sink = lane},
                         provision->holding.code->provider->snapshot,
                         false};
     if (!call.callback)

@@ -72,6 +72,35 @@ test_half_a_snapshot_is_no_evidence() {
     expect_doubt own_data foreign-write 'could not run'
 }
 
+test_an_unreadable_object_is_not_proven() {
+    audit_with vault,always
+    expect_verdicts
+    local reason="vault in 'files' could not be read: no key"
+    expect_doubt reset incomplete-reset "$reason"
+    expect_doubt namespace namespace-escape "$reason"
+    expect_doubt own_data foreign-write "$reason"
+    expect_line "not covered: vault in 'files': no key"
+    expect_equal "$(query '.unreadable[] | "\(.resource) \(.object) \(.reason)"')" 'files vault no key'
+}
+
+test_the_rest_is_compared_beside_an_unreadable_object() {
+    audit_with vault,always,emptying
+    expect_verdicts 'reset incomplete-reset'
+    expect_equal "$(query '.findings[0].evidence.entries[].key')" seed
+}
+
+test_making_an_object_unreadable_changes_it_and_removes_nothing() {
+    audit_with vault,locking
+    expect_verdicts 'own_data foreign-write'
+    expect_line '  note: it changed vault (unreadable: no key), which sp_setup made'
+    expect_equal "$(query '.findings[0].evidence.entries[] | "\(.change) \(.unreadable)"')" \
+        'changed no key'
+    expect_equal "$(standing reset incomplete-reset)" ruled_out
+    audit_with vault,locking,idle-reset,no-baseline --filter 'reset/*'
+    expect_verdicts 'reset incomplete-reset'
+    expect_line '  note: it did not restore vault (unreadable: no key)'
+}
+
 test_a_large_snapshot_with_long_keys() {
     audit_with large --filter 'namespace/*'
     expect_verdicts 'namespace namespace-escape'

@@ -11,10 +11,14 @@ static inline void add_line(void *lines, const char *group, const char *key, uin
     sp_buffer_printf(lines, "%016" PRIx64 " %s: %s\n", digest, group, key);
 }
 
+static inline void add_unreadable(void *lines, const char *object, const char *reason) {
+    sp_buffer_printf(lines, "unreadable %s (%s)\n", object, reason);
+}
+
 static inline const char *snapshot(struct holding *holding) {
     struct buffer lines = {0};
-    holding->code->provider->snapshot(
-        &(sp_op){.holding = holding, .entry = add_line, .sink = &lines});
+    holding->code->provider->snapshot(&(sp_op){
+        .holding = holding, .entry = add_line, .unreadable = add_unreadable, .sink = &lines});
     return scoped(sp_buffer_take(&lines));
 }
 

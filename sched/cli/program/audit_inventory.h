@@ -10,11 +10,18 @@ struct inventory {
     size_t count;
     size_t *slots; /* a hash table of indexes, from 1 */
     size_t slot_count;
+    struct inventory *unreadable; /* or NULL; its groups are the objects, and its keys are "" */
 };
 
 /* Takes one entry of the snapshot that is under way. */
 void sp_inventory_add(struct inventory *inventory, const char *group, const char *key,
                       uint64_t digest);
+
+/* Takes an object that it could not read, named as for sp_op_unreadable. An entry that is missing
+ * from such an object is unknown, so it is never a change. That the object became unreadable, or
+ * ceased to be, is one. */
+void sp_inventory_add_unreadable(struct inventory *inventory, const char *object,
+                                 const char *reason);
 
 /* Ends that snapshot, and returns how it differs from the one before. New entries get `origin`.
  * Here and below, the caller frees the items. */
@@ -27,6 +34,9 @@ struct changes sp_inventory_drift(const struct inventory *inventory);
  * `total` counts them all. */
 struct changes sp_inventory_extras(const struct inventory *inventory,
                                    const struct audited_spec *spec, size_t limit, size_t *total);
+
+/* The objects that the last snapshot could not read or, with `ever`, that any could not. */
+struct changes sp_inventory_unreadable(const struct inventory *inventory, bool ever);
 
 /* Makes the last snapshot the baseline. */
 void sp_inventory_adopt(struct inventory *inventory);

@@ -2,6 +2,7 @@
 
 #include "sched/report/program/values.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static json_t *entries_of(const struct changes *changes, bool with_kinds, bool with_origins) {
@@ -12,6 +13,8 @@ static json_t *entries_of(const struct changes *changes, bool with_kinds, bool w
         const struct audited_spec *maker = change->origin.spec;
         json_t *entry = json_pack("{so so}", "group", sp_json_name(change->group), "key",
                                   sp_json_name(change->key));
+        if (change->unreadable)
+            json_object_set_new(entry, "unreadable", sp_json_name(change->unreadable));
         if (with_kinds)
             json_object_set_new(entry, "change", json_string(sp_change_name(change->kind)));
         if (with_origins)
@@ -130,6 +133,20 @@ static json_t *verdicts_of(const struct audit *audit, uint32_t spec) {
     return object;
 }
 
+static json_t *unreadable_objects(const struct audit *audit) {
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < audit->plan->resource_count; i++) {
+        struct changes objects = sp_inventory_unreadable(&audit->stocks[i].shared, true);
+        for (size_t j = 0; j < objects.count; j++)
+            json_array_append_new(array, json_pack("{so so so}", "resource",
+                                                   sp_json_name(audit->resources[i].name), "object",
+                                                   sp_json_name(objects.items[j].group), "reason",
+                                                   sp_json_name(objects.items[j].unreadable)));
+        free(objects.items);
+    }
+    return array;
+}
+
 void sp_audit_write_json(const struct audit *audit, enum exit_status status, struct buffer *out) {
     json_t *findings = json_array(), *failures = json_array(), *warnings = json_array();
     json_t *specs = json_array();
@@ -145,6 +162,7 @@ void sp_audit_write_json(const struct audit *audit, enum exit_status status, str
     json_object_update_new(document, json_pack("{si so so so so}", "status", (int)status,
                                                "findings", findings, "failures", failures,
                                                "warnings", warnings, "specs", specs));
+    json_object_set_new(document, "unreadable", unreadable_objects(audit));
     sp_json_add(out, document);
     sp_buffer_puts(out, "\n");
 }

@@ -49,6 +49,22 @@ static void doubt_for_want_of_snapshot(struct audit *audit, uint32_t spec, enum 
                        resource->provider, resource->name);
 }
 
+static bool is_all_read(const struct inventory *inventory) {
+    struct changes objects = sp_inventory_unreadable(inventory, false);
+    free(objects.items);
+    return !objects.count;
+}
+
+static void doubt_what_is_unreadable(struct audit *audit, uint32_t spec, enum promise promise,
+                                     uint32_t resource, const struct inventory *inventory) {
+    struct changes objects = sp_inventory_unreadable(inventory, false);
+    if (objects.count)
+        sp_audit_doubt(audit, spec, promise, "%s in '%s' could not be read%s: %s",
+                       objects.items[0].group, audit->resources[resource].name,
+                       objects.count > 1 ? ", among others" : "", objects.items[0].unreadable);
+    free(objects.items);
+}
+
 static struct dealings dealings_of(const struct audit *audit, const struct audited_spec *spec,
                                    uint32_t resource) {
     const struct claim *claim = spec->claims;
@@ -175,7 +191,8 @@ static bool inspect_claim(struct audit *audit, const struct subject *subject, ui
     }
     struct changes changes = {0};
     bool seen = take_snapshot(audit, claim->resource, false, origin, &changes);
-    stock->dirty |= changes.count || (!seen && claim->contract & SP_OWN_DATA);
+    bool seen_whole = seen && is_all_read(&stock->shared);
+    stock->dirty |= changes.count || (!seen_whole && claim->contract & SP_OWN_DATA);
     /* A namespace's snapshot may hold things of the whole resource, such as a server's roles. */
     stock->knows_bystander &= !changes.count;
     if (claim->contract & SP_NAMESPACE) {
@@ -205,6 +222,8 @@ bool sp_stock_inspect(struct audit *audit, uint32_t spec, enum manner manner) {
 static void credit_own_data(struct audit *audit, uint32_t spec, uint32_t resource, size_t met,
                             enum promise promise) {
     const struct stock *stock = &audit->stocks[resource];
+    if (stock->has_snapshot && (promise == PROMISE_OWN_WRITES || !met))
+        doubt_what_is_unreadable(audit, spec, promise, resource, &stock->shared);
     if (stock->has_snapshot ? met > 0 : promise == PROMISE_OWN_READS && stock->has_decoys)
         sp_audit_rule(audit, spec, promise, STANDING_KEPT);
     else if (!stock->has_snapshot)
@@ -237,6 +256,9 @@ void sp_stock_credit(struct audit *audit, uint32_t spec, bool crowded) {
             sp_audit_doubt(audit, spec, promise, "an earlier reset had left something in '%s'",
                            audit->resources[claim->resource].name);
         } else {
+            doubt_what_is_unreadable(audit, spec, promise, claim->resource, &stock->shared);
+            if (promise == PROMISE_NAMESPACE && stock->knows_bystander)
+                doubt_what_is_unreadable(audit, spec, promise, claim->resource, &stock->bystander);
             sp_audit_rule(audit, spec, promise, STANDING_KEPT);
         }
     }

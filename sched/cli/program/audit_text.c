@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    NAMED_SPECS = 4
+    NAMED_SPECS = 4,
+    NAMED_OBJECTS = 10 /* of one resource */
 };
 
 static const char *const titles[PROMISE_COUNT] = {
@@ -60,6 +61,24 @@ static void write_limits(const struct audit *audit, struct sheet *sheet) {
     if (has_own_data && !audit->each_clean)
         sp_buffer_puts(&sheet->text, "not covered without --each-clean: an own-data spec that "
                                      "passes only among other data\n");
+}
+
+static void write_unreadable(const struct audit *audit, bool verbose, struct sheet *sheet) {
+    for (uint32_t i = 0; i < audit->plan->resource_count; i++) {
+        struct changes objects = sp_inventory_unreadable(&audit->stocks[i].shared, true);
+        size_t shown = 0;
+        for (; shown < objects.count && (verbose || shown < NAMED_OBJECTS); shown++) {
+            char *line = sp_format("not covered: %s in '%s': %s", objects.items[shown].group,
+                                   audit->resources[i].name, objects.items[shown].unreadable);
+            sp_sheet_name(sheet, line);
+            sp_buffer_puts(&sheet->text, "\n");
+            free(line);
+        }
+        if (shown < objects.count)
+            sp_buffer_printf(&sheet->text, "  and %zu more (-v names them)\n",
+                             objects.count - shown);
+        free(objects.items);
+    }
 }
 
 /* The promises of the spec that are not proven for this reason, as bits. */
@@ -130,6 +149,7 @@ void sp_audit_write_text(const struct audit *audit, bool quiet, bool verbose, st
         write_table(audit, sheet);
         sp_buffer_puts(&sheet->text, "\n");
         write_limits(audit, sheet);
+        write_unreadable(audit, verbose, sheet);
     }
     for (uint32_t i = 0; i < audit->plan->spec_count; i++)
         specs += audit->plan->specs[i].run_count > 0;

@@ -113,7 +113,9 @@ void sp_trial_observe(void *context, const char *bytes, size_t size) {
         return;
     if (seen.kind == OBSERVED_ENTRY && audit->filling)
         sp_inventory_add(audit->filling, seen.name, seen.detail, seen.value);
-    if (seen.kind == OBSERVED_ENTRY || !trial)
+    if (seen.kind == OBSERVED_UNREADABLE && audit->filling)
+        sp_inventory_add_unreadable(audit->filling, seen.name, seen.detail);
+    if (seen.kind == OBSERVED_ENTRY || seen.kind == OBSERVED_UNREADABLE || !trial)
         return;
     struct leaks *leaks = &trial->leaks;
     if (seen.kind == OBSERVED_BALANCE) {
