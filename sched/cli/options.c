@@ -105,6 +105,8 @@ static const struct flag selection[] = {
      AT(durations)},
     {"unmarked", NULL, "accept a named file that is no spec executable, such as a wrapper",
      FLAG_SWITCH, AT(unmarked), .rerun = true},
+    {"launcher", "WORD", "start executables with this command, such as an emulator; repeatable",
+     FLAG_WORDS, AT(launcher), .rerun = true},
     {0},
 };
 
@@ -169,6 +171,8 @@ bool sp_options_settle(struct options *options, struct buffer *error) {
     if (!options->state_dir)
         options->state_dir = ".spec-par";
     options->run.no_fork = plan->no_fork;
+    options->run.launcher = options->launcher.items;
+    options->run.launcher_count = options->launcher.count;
     options->quiet &= !options->verbose;
     return !error->size;
 }
@@ -209,6 +213,7 @@ void sp_options_free(struct options *options) {
     free_words(&options->executables);
     free_words(&options->given);
     free(options->rerun_flags.items);
+    free(options->launcher.items);
     free(options->plan.selection.filters.items);
     free(options->plan.selection.excludes.items);
     sp_tags_free(options->plan.selection.tags);

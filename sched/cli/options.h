@@ -8,7 +8,7 @@
 
 enum flag_group {
     FLAGS_SCHEDULING = 1, /* jobs serialize isolation processes no-fork in-order */
-    FLAGS_SELECTION = 2,  /* filter exclude tags failed shard durations unmarked */
+    FLAGS_SELECTION = 2,  /* filter exclude tags failed shard durations unmarked launcher */
     FLAGS_CONTROL = 4, /* timeout fail-fast retries repeat shuffle keep-failed trap exit-skipped */
     FLAGS_STATE = 8,   /* state-dir */
     FLAGS_OUTPUT = 16, /* quiet verbose color tap */
@@ -36,6 +36,7 @@ struct options {
     const char *state_dir; /* never NULL */
     bool failed;
     bool unmarked; /* the files named need not bear the mark */
+    struct words launcher;
     bool quiet, verbose, tap;
     enum color color;
     struct words given;       /* every flag of the command line, each as one word */

@@ -16,6 +16,8 @@ struct run_options {
     bool trap;                   /* raise SIGTRAP at the first failed assertion */
     bool count_bytes;            /* fill in each step's `allocated` */
     const struct script *script; /* see conduct.h; not with `no_fork` */
+    const char *const *launcher; /* the words of a command that starts each executable */
+    uint32_t launcher_count;
 };
 
 /* The executable that this process is, when it is its own runner. */

@@ -93,6 +93,15 @@ static char **environment_with(char *variable) {
     return all;
 }
 
+/* The launcher's words, then the path. The caller frees the array. */
+static char **command_for(const struct run_options *options, char *path) {
+    char **all = sp_alloc(options->launcher_count + 2, sizeof *all);
+    for (uint32_t i = 0; i < options->launcher_count; i++)
+        all[i] = (char *)options->launcher[i];
+    all[options->launcher_count] = path;
+    return all;
+}
+
 void sp_spawn_exec(struct process *process) {
     const struct runner *runner = process->runner;
     char *path = (char *)runner->executables[process->executable].path;
@@ -100,13 +109,21 @@ void sp_spawn_exec(struct process *process) {
     if (open_ends(process, &ends)) {
         char *variable = sp_format(SOCKET_VARIABLE "=%d", ends.socket);
         char **environment = environment_with(variable);
+        char **command = command_for(runner->options, path);
         if (fork_child(process, ends)) {
             fcntl(ends.socket, F_SETFD, 0);
-            execve(runner->own ? "/proc/self/exe" : path,
-                   runner->own ? runner->own->argv : (char *[]){path, NULL}, environment);
+            if (runner->own) {
+                execve("/proc/self/exe", runner->own->argv, environment);
+            } else if (command[1]) {
+                execvpe(command[0], command, environment);
+                dprintf(STDERR_FILENO, "%s: ", command[0]);
+            } else {
+                execve(path, command, environment);
+            }
             dprintf(STDERR_FILENO, "%s\n", strerror(errno));
             _exit(127);
         }
+        free(command);
         free(environment);
         free(variable);
     }

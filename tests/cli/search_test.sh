@@ -74,4 +74,20 @@ test_a_wrapper_that_starts_nothing_fails() {
     expect_status 4
 }
 
+test_a_launcher_starts_each_executable() {
+    local flags
+    # shellcheck disable=SC2016 # for the launcher
+    echo 'echo "$1 ${2##*/}" >>launched; shift; exec "$@"' >launch
+    for flags in -j1 --processes --no-fork; do
+        rm -f launched
+        run "$SPEC_PAR" --launcher sh --launcher launch --launcher 'two words' "$flags" \
+            --filter good "$(fixture mixed)"
+        expect_last_line '1 passed, 0 failed, 1 skipped'
+        expect_equal "$(sort -u launched)" 'two words mixed'
+        run "$SPEC_PAR" --launcher absent-emulator "$flags" "$(fixture mixed)"
+        expect_not test "$status" = 0
+        expect_text 'absent-emulator: No such file'
+    done
+}
+
 run_tests "$@"

@@ -35,14 +35,20 @@ static enum exit_status become_executable(const struct options *options,
         reports->html || reports->github)
         return sp_complain(STATUS_USAGE, "--no-fork has only the console and --tap for reports");
     const char *path = options->executables.items[0];
+    char *file = sp_format("%s%s", strchr(path, '/') ? "" : "./", path);
     char **argv = sp_alloc(options->given.count + 2, sizeof *argv), **next = argv;
-    *next++ = sp_format("%s%s", strchr(path, '/') ? "" : "./", path);
-    for (uint32_t i = 0; i < options->given.count; i++)
-        if (strcmp(options->given.items[i], "--unmarked") != 0)
-            *next++ = (char *)options->given.items[i];
-    execv(path, argv);
-    sp_complain(STATUS_ENVIRONMENT, "cannot run %s: %s", path, strerror(errno));
-    free(argv[0]);
+    for (uint32_t i = 0; i < options->launcher.count; i++)
+        *next++ = (char *)options->launcher.items[i];
+    *next++ = file;
+    for (uint32_t i = 0; i < options->given.count; i++) {
+        const char *flag = options->given.items[i];
+        if (strcmp(flag, "--unmarked") != 0 && strstr(flag, "--launcher=") != flag)
+            *next++ = (char *)flag;
+    }
+    (options->launcher.count ? execvp : execv)(argv[0], argv);
+    sp_complain(STATUS_ENVIRONMENT, "cannot run %s: %s", options->launcher.count ? argv[0] : path,
+                strerror(errno));
+    free(file);
     free(argv);
     return STATUS_ENVIRONMENT;
 }
