@@ -5,6 +5,7 @@
 #include "sched/report/text.h"
 
 #include <inttypes.h>
+#include <libxml/hash.h>
 #include <libxml/xmlwriter.h>
 #include <stdlib.h>
 #include <string.h>

@@ -4,6 +4,7 @@
 
 #include <libxml/entities.h>
 #include <libxml/globals.h>
+#include <libxml/xmlmemory.h>
 #include <string.h>
 
 void sp_page_start(struct buffer *out, const char *title) {
