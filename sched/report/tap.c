@@ -7,12 +7,15 @@
 #include <stdlib.h>
 
 enum {
-    FLUSH_BYTES = 64 * 1024
+    FLUSH_BYTES = 64 * 1024,
+    /* Meson reads a line of over 64 KiB in pieces, and takes each piece for a line. */
+    MAX_LINE = 16 * 1024,
+    MAX_DESCRIPTION = 8 * 1024
 };
 
 struct tap {
     struct reporter reporter;
-    struct sheet sheet, path;
+    struct sheet sheet, scratch;
     uint64_t count;
     bool verbose, has_failure;
 };
@@ -22,15 +25,46 @@ static void start_point(struct tap *tap, bool ok) {
     tap->has_failure |= !ok;
 }
 
-/* A bare # would let a test's name turn its failure into a TODO. */
+static bool starts_character(char byte) {
+    return (byte & 0xc0) != 0x80;
+}
+
+/* A # would let a test's name be taken for a TODO or a SKIP, and Meson does not read TAP's \#. */
 static void add_description(struct tap *tap, const struct event *event) {
-    sp_buffer_truncate(&tap->path.text, 0);
-    sp_sheet_result_path(&tap->path, event);
-    for (const char *at = sp_buffer_text(&tap->path.text); *at; at++) {
+    struct buffer *out = &tap->sheet.text;
+    size_t limit = out->size + MAX_DESCRIPTION;
+    sp_buffer_truncate(&tap->scratch.text, 0);
+    sp_sheet_result_path(&tap->scratch, event);
+    const char *at = sp_buffer_text(&tap->scratch.text);
+    for (; *at && (out->size < limit || !starts_character(*at)); at++) {
         if (*at == '#' || *at == '\\')
-            sp_buffer_add(&tap->sheet.text, "\\", 1);
-        sp_buffer_add(&tap->sheet.text, at, 1);
+            sp_buffer_puts(out, *at == '#' ? "\\x23" : "\\\\");
+        else
+            sp_buffer_add(out, at, 1);
     }
+    if (*at)
+        sp_buffer_puts(out, "...");
+}
+
+/* Continues each long line, from the offset `from` on, as a comment. */
+static void fold_lines(struct tap *tap, size_t from) {
+    struct buffer *out = &tap->sheet.text, *copy = &tap->scratch.text;
+    if (out->size - from <= MAX_LINE)
+        return;
+    sp_buffer_truncate(copy, 0);
+    sp_buffer_add(copy, out->data + from, out->size - from);
+    sp_buffer_truncate(out, from);
+    size_t copied = 0;
+    for (size_t at = 0, line = 0; at < copy->size; at++) {
+        if (copy->data[at] == '\n') {
+            line = at + 1;
+        } else if (at - line >= MAX_LINE && starts_character(copy->data[at])) {
+            sp_buffer_add(out, copy->data + copied, at - copied);
+            sp_buffer_puts(out, "\n# ");
+            copied = line = at;
+        }
+    }
+    sp_buffer_add(out, copy->data + copied, copy->size - copied);
 }
 
 static void add_attempts(struct sheet *sheet, const struct result *result) {
@@ -98,7 +132,9 @@ static void add_event(struct tap *tap, const struct event *event) {
 
 static bool report(struct reporter *self, const struct event *event, struct buffer *error) {
     struct tap *tap = (struct tap *)self;
+    size_t from = tap->sheet.text.size;
     add_event(tap, event);
+    fold_lines(tap, from);
     bool is_due = tap->sheet.text.size >= (event->kind == EVENT_RESULT ? FLUSH_BYTES : 1);
     return !is_due || sp_sheet_flush(&tap->sheet, error);
 }
@@ -106,7 +142,7 @@ static bool report(struct reporter *self, const struct event *event, struct buff
 static void destroy(struct reporter *self) {
     struct tap *tap = (struct tap *)self;
     sp_buffer_free(&tap->sheet.text);
-    sp_buffer_free(&tap->path.text);
+    sp_buffer_free(&tap->scratch.text);
     free(tap);
 }
 
