@@ -68,6 +68,15 @@ test_annotations() {
     expect_no_match '^::'
 }
 
+test_annotations_stop_where_github_does() {
+    run "$SPEC_PAR" --github "$(fixture cli/odd_text)"
+    expect_count 10 '^::error '
+    expect_line '::notice title=spec-par::10 of 13 failures are annotated; the log has all'
+    run "$SPEC_PAR" --github --exclude 'odd/later*' --exclude odd/plain "$(fixture cli/odd_text)"
+    expect_count 10 '^::error '
+    expect_no_match '^::notice'
+}
+
 test_annotations_keep_out_of_a_report() {
     run "$SPEC_PAR" --github --tap "$(fixture mixed)"
     expect_no_match '^::' "$OUT"

@@ -8,7 +8,7 @@
 
 enum {
     MAX_ANNOTATION = 4000, /* bytes of a message */
-    MAX_ANNOTATIONS = 50   /* of each level; GitHub shows no more than this for a whole job */
+    MAX_ANNOTATIONS = 10   /* of each level; GitHub shows no more than this for a step */
 };
 
 struct github {
@@ -49,9 +49,8 @@ static void add_place(struct github *github, struct place place) {
 static void annotate(struct github *github, bool is_error, struct place place, const char *title,
                      struct text message) {
     uint32_t *count = is_error ? &github->errors : &github->warnings;
-    if (*count == MAX_ANNOTATIONS)
+    if (++*count > MAX_ANNOTATIONS)
         return;
-    ++*count;
     sp_buffer_puts(&github->commands, is_error ? "::error " : "::warning ");
     if (place.file)
         add_place(github, place);
@@ -81,6 +80,19 @@ static void annotate_result(struct github *github, const struct event *event) {
     sp_buffer_free(&title);
 }
 
+static void note_the_rest(struct buffer *out, uint32_t count, const char *what) {
+    if (count > MAX_ANNOTATIONS)
+        sp_buffer_printf(out,
+                         "::notice title=spec-par::%d of %u %s are annotated; the log has all\n",
+                         MAX_ANNOTATIONS, count, what);
+}
+
+static void finish(const struct github *github, struct buffer *out) {
+    sp_buffer_puts(out, sp_buffer_text(&github->commands));
+    note_the_rest(out, github->errors, "failures");
+    note_the_rest(out, github->warnings, "flaky tests");
+}
+
 static void add(struct format *self, const struct event *event, struct buffer *out) {
     struct github *github = (struct github *)self;
     if (event->kind == EVENT_RESULT)
@@ -88,7 +100,7 @@ static void add(struct format *self, const struct event *event, struct buffer *o
     else if (event->kind == EVENT_ERROR)
         annotate(github, true, (struct place){0}, "the environment failed", event->text);
     else if (event->kind == EVENT_RUN_ENDED)
-        sp_buffer_puts(out, sp_buffer_text(&github->commands));
+        finish(github, out);
 }
 
 static void destroy(struct format *self) {
