@@ -5,7 +5,7 @@ source "$(dirname "$0")/package.sh"
 as_bazel() {
     mkdir -p scratch
     run env TEST_TMPDIR="$PWD/scratch" XML_OUTPUT_FILE="$PWD/test.xml" "$@" \
-        spec-par-bazel "$(fixture shared_file)"
+        spec-par-bazel "$(fixture "${suite:-shared_file}")"
 }
 
 reported() {
@@ -33,6 +33,24 @@ test_the_filter_takes_a_list() {
     as_bazel TESTBRIDGE_TEST_ONLY='resets, sha*/holds_it,'
     expect_status 0
     expect_last_line '2 passed, 0 failed, 0 skipped'
+}
+
+test_the_filter_selects_names_with_commas() {
+    install_package
+    local filter wanted
+    while IFS='|' read -r filter wanted; do
+        suite=report/row_names as_bazel TESTBRIDGE_TEST_ONLY="$filter"
+        expect_status 0
+        expect_no_text 'nothing matches'
+        expect_equal "$(xmllint --xpath '//testcase/@name' test.xml | cut -d '"' -f 2 |
+            sed 's|^named:||' | paste -sd '|')" "$wanted" "$filter"
+    done <<'END'
+rows/named:a,rows/named:b|a|b
+rows/named:a,b|a|a,b
+rows/named:a\,b|a,b
+rows/named:sum(1, 2, 3)|sum(1, 2, 3)
+rows/named:b, *:sum(1, 2*,*#12|issue #12|b|sum(1, 2, 3)
+END
 }
 
 test_failures_reach_bazel() {
