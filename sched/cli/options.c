@@ -107,6 +107,7 @@ static const struct flag selection[] = {
      FLAG_SWITCH, AT(unmarked), .rerun = true},
     {"launcher", "WORD", "start executables with this command, such as an emulator; repeatable",
      FLAG_WORDS, AT(launcher), .rerun = true},
+    {"discovered", "DIGEST", NULL, FLAG_TEXT, AT(discovered)},
     {0},
 };
 

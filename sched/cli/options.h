@@ -33,7 +33,8 @@ struct options {
     struct run_options run;
     struct shard shard;
     const char *durations;
-    const char *state_dir; /* never NULL */
+    const char *discovered; /* see discovered.h */
+    const char *state_dir;  /* never NULL */
     bool failed;
     bool unmarked; /* the files named need not bear the mark */
     struct words launcher;

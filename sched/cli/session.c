@@ -2,6 +2,7 @@
 
 #include "sched/cli/command.h"
 #include "sched/cli/diagnostics.h"
+#include "sched/cli/discovered.h"
 #include "sched/plan/shard.h"
 #include "sched/runner/history.h"
 
@@ -102,7 +103,8 @@ static bool has_failed(void *history, uint32_t executable, uint32_t test) {
 enum exit_status sp_session_select(struct session *session) {
     const struct options *options = session->options;
     sp_plan_free(&session->plan);
-    if (refuse_empty_executables(session) != STATUS_PASSED)
+    if (refuse_empty_executables(session) != STATUS_PASSED ||
+        sp_discovered_check(session) != STATUS_PASSED)
         return STATUS_USAGE;
     sp_plan_make(&session->plan, session->executables, session->executable_count, &options->plan);
     if (!session->plan.spec_count)

@@ -2,16 +2,142 @@
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.22)
 
-function(_specpar_add_specs name program executable options SPECPAR_TEST_PROPERTIES)
-  execute_process(COMMAND "${program}" ctest ${options} -- "${executable}"
-                  RESULT_VARIABLE status OUTPUT_VARIABLE script ERROR_QUIET)
-  if(status EQUAL 0)
+# Appends a word to CMake code. Words are kept as code because a list cannot hold every word.
+function(_specpar_add_word code word)
+  string(REGEX REPLACE "[\\\"$]" "\\\\\\0" word "${word}")
+  set(${code} "${${code}} \"${word}\"" PARENT_SCOPE)
+endfunction()
+
+function(_specpar_add_words code words)
+  foreach(word IN LISTS words)
+    if(NOT word STREQUAL "")
+      _specpar_add_word(${code} "${word}")
+    endif()
+  endforeach()
+  set(${code} "${${code}}" PARENT_SCOPE)
+endfunction()
+
+# Sets an environment variable, or with no value unsets it.
+function(_specpar_put variable)
+  unset(ENV{${variable}})
+  if(ARGC EQUAL 2)
+    set(ENV{${variable}} -) # an empty value only clears a variable that is set
+    set(ENV{${variable}} "${ARGV1}")
+  endif()
+endfunction()
+
+# Puts before `code` a call that gives the variable its present value back.
+function(_specpar_save code variable)
+  set(words "")
+  _specpar_add_word(words "${variable}")
+  if(DEFINED ENV{${variable}})
+    _specpar_add_word(words "$ENV{${variable}}")
+  endif()
+  set(${code} "_specpar_put(${words})\n${${code}}" PARENT_SCOPE)
+endfunction()
+
+function(_specpar_modify variable operation value)
+  set(old "$ENV{${variable}}")
+  set(separator "")
+  if(operation MATCHES "^path_list_" AND NOT old STREQUAL "")
+    set(separator ":")
+  elseif(operation MATCHES "^cmake_list_" AND NOT old STREQUAL "")
+    set(separator ";")
+  endif()
+  if(operation STREQUAL "set")
+    _specpar_put("${variable}" "${value}")
+  elseif(operation STREQUAL "unset")
+    _specpar_put("${variable}")
+  elseif(operation MATCHES "_append$")
+    _specpar_put("${variable}" "${old}${separator}${value}")
+  elseif(operation MATCHES "_prepend$")
+    _specpar_put("${variable}" "${value}${separator}${old}")
+  endif()
+endfunction()
+
+# Applies ENVIRONMENT and ENVIRONMENT_MODIFICATION to this process, and sets `undo` to the code
+# that takes them back. `cmake -E env` cannot: its --modify needs CMake 3.25.
+function(_specpar_enter_environment settings modifications)
+  set(undo "")
+  foreach(entry IN LISTS settings)
+    if(entry MATCHES "^([^=]+)=(.*)$")
+      _specpar_save(undo "${CMAKE_MATCH_1}")
+      _specpar_put("${CMAKE_MATCH_1}" "${CMAKE_MATCH_2}")
+    elseif(NOT entry STREQUAL "")
+      _specpar_save(undo "${entry}")
+      _specpar_put("${entry}")
+    endif()
+  endforeach()
+  foreach(entry IN LISTS modifications)
+    if(entry MATCHES "^([^=]+)=([a-z_]+):(.*)$")
+      string(HEX "${CMAKE_MATCH_1}" key)
+      _specpar_save(undo "${CMAKE_MATCH_1}")
+      _specpar_save(reset_${key} "${CMAKE_MATCH_1}")
+      if(CMAKE_MATCH_2 STREQUAL "reset")
+        cmake_language(EVAL CODE "${reset_${key}}")
+      else()
+        _specpar_modify("${CMAKE_MATCH_1}" ${CMAKE_MATCH_2} "${CMAKE_MATCH_3}")
+      endif()
+    endif()
+  endforeach()
+  set(undo "${undo}" PARENT_SCOPE)
+endfunction()
+
+# Lists the specs as their tests will run, and adds those. After the named arguments come `count`
+# words of properties, then lists of options.
+function(_specpar_add_specs name top SPECPAR_EMULATOR program executable count)
+  foreach(empty IN ITEMS properties placing options command ENVIRONMENT ENVIRONMENT_MODIFICATION
+                         WORKING_DIRECTORY)
+    set(${empty} "")
+  endforeach()
+  set(i 6)
+  math(EXPR first_option "6 + ${count}")
+  while(i LESS first_option)
+    math(EXPR next "${i} + 1")
+    set(key "${ARGV${i}}")
+    set(pair " ${key}")
+    _specpar_add_word(pair "${ARGV${next}}")
+    string(APPEND properties "${pair}")
+    if(key MATCHES "^ENVIRONMENT(_MODIFICATION)?$")
+      string(APPEND ${key} ";${ARGV${next}}") # CTest adds to these when a key is repeated
+    elseif(key MATCHES "^WORKING_DIRECTORY$")
+      set(${key} "${ARGV${next}}")
+    elseif(key MATCHES "^(LABELS|DISABLED|DEPENDS|FIXTURES_.*)$")
+      string(APPEND placing "${pair}")
+    endif()
+    math(EXPR i "${i} + 2")
+  endwhile()
+  while(i LESS ARGC)
+    _specpar_add_words(options "${ARGV${i}}")
+    math(EXPR i "${i} + 1")
+  endwhile()
+
+  _specpar_add_words(command "${SPECPAR_EMULATOR}")
+  _specpar_add_word(command "${program}")
+  string(APPEND command " ctest ${options} --")
+  _specpar_add_word(command "${executable}")
+  # A fixture may yet make the directory. Each test checks that it still sees this list.
+  cmake_path(ABSOLUTE_PATH WORKING_DIRECTORY BASE_DIRECTORY "${top}" OUTPUT_VARIABLE directory)
+  if(NOT WORKING_DIRECTORY STREQUAL "" AND IS_DIRECTORY "${directory}")
+    string(APPEND command " WORKING_DIRECTORY")
+    _specpar_add_word(command "${directory}")
+  endif()
+  _specpar_enter_environment("${ENVIRONMENT}" "${ENVIRONMENT_MODIFICATION}")
+  cmake_language(EVAL CODE "execute_process(COMMAND ${command} RESULT_VARIABLE status
+                                            OUTPUT_VARIABLE script ERROR_VARIABLE errors)
+                            ${undo}")
+
+  if(status EQUAL 0 AND script MATCHES "add_test")
+    string(REPLACE " \${SPECPAR_TEST_PROPERTIES}" "${properties}" script "${script}")
     cmake_language(EVAL CODE "${script}")
   else()
-    # The suite is unbuilt, empty or rejected. It must not vanish: this test fails and says why.
-    add_test("${name}" "${program}" ctest ${options} -- "${executable}")
-    set_tests_properties("${name}" PROPERTIES FAIL_REGULAR_EXPRESSION "add_test\\("
-                                              ${SPECPAR_TEST_PROPERTIES})
+    # The suite is unbuilt, empty or rejected. It must not vanish: this test fails and says why. It
+    # gets only the properties that say when it runs, since WILL_FAIL and its like would hide that.
+    string(SUBSTRING "${errors}" 0 60000 errors)
+    add_test("${name}" /bin/sh -c "printf '%s\\n' \"$@\"; exit 1" sh
+             "CTest could not list the specs of ${executable} when it started (${status})"
+             "${errors}")
+    cmake_language(EVAL CODE "set_tests_properties(\"\${name}\" PROPERTIES WILL_FAIL FALSE ${placing})")
   endif()
 endfunction()
 

@@ -4,11 +4,6 @@ source "$(dirname "$0")/package.sh"
 
 shared_file="\"$TEST_DIR/fixtures/shared_file.c\""
 
-suites() {
-    [[ -n ${PREFIX:-} ]] || install_package
-    write_project 'find_package(specpar REQUIRED)' "$@"
-}
-
 test_discovery_exports_labels_and_locks() {
     suites "specpar_add_suite(a $shared_file DISCOVER ARGS --timeout 30 PROPERTIES LABELS unit)" \
         "specpar_add_suite(b $shared_file DISCOVER ARGS --tags db)"
@@ -67,14 +62,6 @@ test_joined_suites_are_one_run() {
     expect_text '4 passed, 0 failed, 0 skipped'
 }
 
-test_discovery_with_several_configurations() {
-    type ninja >/dev/null || skip "no ninja"
-    suites "specpar_add_suite(a $shared_file DISCOVER)"
-    build_project project -G 'Ninja Multi-Config'
-    succeeds ctest --test-dir out -C Debug
-    expect_text '0 tests failed out of 4'
-}
-
 test_mistakes_in_the_call_are_named() {
     local call message
     while IFS='|' read -r call message; do
@@ -93,7 +80,7 @@ END
 
 test_a_path_stays_text_in_the_script() {
     # shellcheck disable=SC2016 # CMake must not expand it either
-    local directory='a "b" ${c} [d] \e'
+    local directory='a "b" ${c} [d] \e @CMAKE_VERSION@'
     mkdir out "$directory"
     cp "$(fixture shared_file)" "$directory"
     "$SPEC_PAR" ctest "$PWD/$directory/shared_file" >out/CTestTestfile.cmake

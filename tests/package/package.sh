@@ -39,9 +39,15 @@ write_project() {
         "$@" >project/CMakeLists.txt
 }
 
-# ctest_tests FILTER: applies a jq filter to each test that CTest has in ./out.
+# suites LINE...: the same, for a project that uses the installed package.
+suites() {
+    [[ -n ${PREFIX:-} ]] || install_package
+    write_project 'find_package(specpar REQUIRED)' "$@"
+}
+
+# ctest_tests FILTER [CTEST-OPTION...]: applies a jq filter to each test that CTest has in ./out.
 ctest_tests() {
-    ctest --test-dir out --show-only=json-v1 | sed -n '/^{/,$p' |
+    ctest --test-dir out --show-only=json-v1 "${@:2}" | sed -n '/^{/,$p' |
         jq -r ".tests[] | .properties |= (. // [] | from_entries) | $1"
 }
 
