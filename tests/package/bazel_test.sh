@@ -53,6 +53,33 @@ rows/named:b, *:sum(1, 2*,*#12|issue #12|b|sum(1, 2, 3)
 END
 }
 
+test_bazel_itself_filters_and_shards() {
+    # Debian's is 4, and says no_version. From 7 on, Bazel downloads modules even for this.
+    [[ $(bazel --version 2>/dev/null) =~ \ ([456]\.|no_version) ]] || skip "no Bazel 4, 5 or 6"
+    install_package
+    mkdir workspace && cd workspace
+    cp "$(fixture report/row_names)" suite
+    touch WORKSPACE
+    # Bazel's own rules and coverage tools would be downloaded.
+    cat >prebuilt.bzl <<'END'
+def _link(ctx):
+    ctx.actions.symlink(output = ctx.outputs.executable, target_file = ctx.file.src)
+
+prebuilt_test = rule(_link, test = True, attrs = {"src": attr.label(allow_single_file = True)})
+END
+    cat >BUILD <<'END'
+load(":prebuilt.bzl", "prebuilt_test")
+prebuilt_test(name = "rows", src = "suite", shard_count = 2)
+filegroup(name = "nothing")
+END
+    succeeds bazel --batch --nohome_rc --output_user_root="$SCRATCH/bazel" test \
+        --experimental_repository_disable_download --run_under="$PREFIX/bin/spec-par-bazel" \
+        --coverage_report_generator=//:nothing --test_filter='rows/named:sum(1, 2, 3),rows/named:b' \
+        --test_output=errors //:rows
+    expect_equal "$(grep -ho '<testcase [^>]*' bazel-testlogs/rows/*/test.xml | cut -d '"' -f 4)" \
+        $'named:b\nnamed:sum(1, 2, 3)'
+}
+
 test_failures_reach_bazel() {
     install_package
     touch please-fail
