@@ -119,7 +119,7 @@ void sp_op_start_server(sp_op *op, const sp_command *command,
 const char *sp_op_server_log(sp_op *op);
 /* Fails if one of the resource's servers has ended. It can be a provider's `probe`. */
 void sp_op_check_servers(sp_op *op);
-/* Stops them now, newest first, each with its process group. */
+/* Stops them now, newest first, each with its process group. Fails if one had crashed. */
 void sp_op_stop_servers(sp_op *op);
 
 /* Records that the provider is about to create things at `address`, on a server that is not its

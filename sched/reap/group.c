@@ -27,7 +27,7 @@ enum {
 struct process {
     pid_t group;
     uint64_t started;
-    bool running;
+    bool running, busy;
 };
 
 static bool parse_stat(char *text, struct process *process) {
@@ -44,6 +44,7 @@ static bool parse_stat(char *text, struct process *process) {
     /* A process whose first thread has ended shows as a zombie while the others run. */
     process->running =
         !strchr("ZX", *fields[STAT_STATE]) || strtol(fields[STAT_THREADS], NULL, 10) > 1;
+    process->busy = strchr("RD", *fields[STAT_STATE]);
     return true;
 }
 
@@ -86,24 +87,45 @@ static bool bears_mark(pid_t id, const char *mark) {
     return false;
 }
 
-/* Without a `mark`, any member will do. Zombies don't count: a container may never collect them. */
-static bool has_member(pid_t group, const char *mark) {
-    struct process process;
-    if (!mark && inspect(group, &process) && process.running)
-        return true;
+static bool has_busy_thread(pid_t id, const char *unused) {
+    (void)unused;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", id);
+    DIR *threads = opendir(path);
+    bool busy = false;
+    struct process thread;
+    for (const struct dirent *entry; threads && !busy && (entry = readdir(threads));)
+        busy = inspect((pid_t)strtol(entry->d_name, NULL, 10), &thread) && thread.busy;
+    if (threads)
+        closedir(threads);
+    return busy;
+}
+
+/* Zombies don't count: a container may never collect them. A NULL `test` takes any member. */
+static bool find_member(pid_t group, bool (*test)(pid_t id, const char *mark), const char *mark) {
     if (kill(-group, 0) != 0 && errno == ESRCH)
         return false;
     DIR *all = opendir("/proc");
     if (!all)
         return false;
     bool found = false;
+    struct process process;
     for (const struct dirent *entry; !found && (entry = readdir(all));) {
         pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
         found = id > 0 && getpgid(id) == group && inspect(id, &process) && process.running &&
-                (!mark || bears_mark(id, mark));
+                (!test || test(id, mark));
     }
     closedir(all);
     return found;
+}
+
+static bool has_member(pid_t group) {
+    struct process leader;
+    return (inspect(group, &leader) && leader.running) || find_member(group, NULL, NULL);
+}
+
+bool sp_group_is_busy(const struct process_group *group) {
+    return find_member(group->leader, has_busy_thread, NULL);
 }
 
 bool sp_group_alive(const struct process_group *group, const char *mark) {
@@ -113,8 +135,8 @@ bool sp_group_alive(const struct process_group *group, const char *mark) {
         return false;
     struct process leader;
     if (!inspect(group->leader, &leader))
-        return has_member(group->leader, mark);
-    return leader.started == group->started && has_member(group->leader, NULL);
+        return find_member(group->leader, bears_mark, mark);
+    return leader.started == group->started && has_member(group->leader);
 }
 
 static bool signal_and_wait(pid_t group, int number, uint64_t patience) {
@@ -122,7 +144,7 @@ static bool signal_and_wait(pid_t group, int number, uint64_t patience) {
         return errno == ESRCH;
     kill(-group, SIGCONT);
     uint64_t began = sp_now();
-    while (has_member(group, NULL)) {
+    while (has_member(group)) {
         uint64_t waited = sp_now() - began;
         if (waited >= patience)
             return false;

@@ -20,6 +20,9 @@ bool sp_group_identify(struct process_group *group);
  * working directory has `mark` in its path. */
 bool sp_group_alive(const struct process_group *group, const char *mark);
 
+/* Whether a thread of it is on a CPU, or waits for one or for the disk. */
+bool sp_group_is_busy(const struct process_group *group);
+
 /* Sends the stop signal and, after `grace` nanoseconds, SIGKILL. True once none of it runs. */
 bool sp_group_stop(const struct process_group *group, const char *mark, uint64_t grace);
 

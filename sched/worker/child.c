@@ -13,11 +13,13 @@
 #include <unistd.h>
 
 #define MAX_GRACE (5 * SECOND)
+#define MAX_SETTLING (500 * MILLISECOND)
 #define MAX_PAUSE (50 * MILLISECOND)
 
 enum {
     TAIL_BYTES = 4096,
-    TAIL_LINES = 20
+    TAIL_LINES = 20,
+    SHELL_SIGNAL_BASE = 128 /* a shell exits with this plus the signal that ended its command */
 };
 
 static size_t read_tail(const char *path, char *tail) {
@@ -51,25 +53,6 @@ static struct child *newest_server(const struct estate *estate) {
     while (child && !child->serves)
         child = child->older;
     return child;
-}
-
-static bool stop_child(struct estate *estate, struct child *child, uint64_t grace) {
-    if (atomic_exchange(&child->stopped, true))
-        return true;
-    bool gone = sp_group_stop(&child->group, estate->record.name, grace);
-    waitpid(child->group.leader, NULL, WNOHANG);
-    return gone;
-}
-
-/* Half of the time that is left, so that the rest of the call has some. */
-static uint64_t grace_before(uint64_t deadline) {
-    uint64_t now = sp_now(), half = deadline > now ? (deadline - now) / 2 : 0;
-    return half < MAX_GRACE ? half : MAX_GRACE;
-}
-
-void sp_children_stop(struct estate *estate, uint64_t deadline) {
-    for (struct child *child = estate->children; child; child = child->older)
-        stop_child(estate, child, grace_before(deadline));
 }
 
 static char *join_words(const char *const *words) {
@@ -131,9 +114,64 @@ static void add_ending(struct buffer *message, const struct child *child, const 
                          strsignal(end->si_status));
 }
 
+static bool is_fault(int number) {
+    return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
+           number == SIGABRT || number == SIGTRAP || number == SIGSYS;
+}
+
+/* `asked`: it ended after its stop signal, to which servers answer with all kinds of status. */
+static bool is_crash(const struct child *server, const siginfo_t *end, bool asked) {
+    bool exited = end->si_code == CLD_EXITED;
+    int number = exited ? end->si_status - SHELL_SIGNAL_BASE : end->si_status;
+    if (!end->si_pid || number == SIGTERM || number == SIGKILL ||
+        number == server->group.stop_signal)
+        return false;
+    return asked ? is_fault(number) : !exited || end->si_status != 0;
+}
+
+/* One that has answered its last request may be about to crash, and a signal would hide that. */
+static void let_settle(const struct child *server, uint64_t patience) {
+    uint64_t end = sp_now() + (patience < MAX_SETTLING ? patience : MAX_SETTLING);
+    while (sp_group_is_busy(&server->group) && sp_now() < end)
+        sp_nap(MILLISECOND);
+}
+
+/* False if it would not die. A crash that no failure has told of yet is added to `crashes`. */
+static bool stop_child(struct estate *estate, struct child *child, uint64_t grace,
+                       struct buffer *crashes) {
+    if (atomic_exchange(&child->stopped, true))
+        return true;
+    if (child->serves)
+        let_settle(child, grace / 4);
+    siginfo_t end;
+    bool asked = !has_ended(child, &end);
+    bool gone = sp_group_stop(&child->group, estate->record.name, grace);
+    if (child->serves && !child->mourned && has_ended(child, &end) &&
+        is_crash(child, &end, asked)) {
+        sp_buffer_puts(crashes, crashes->size ? "\n" : "");
+        add_ending(crashes, child, &end);
+        sp_buffer_puts(crashes, asked ? " as it was being stopped" : " while it was in use");
+        describe(child, crashes);
+        child->described = true;
+    }
+    waitpid(child->group.leader, NULL, WNOHANG);
+    return gone;
+}
+
+/* Half of the time that is left, so that the rest of the call has some. */
+static uint64_t grace_before(uint64_t deadline) {
+    uint64_t now = sp_now(), half = deadline > now ? (deadline - now) / 2 : 0;
+    return half < MAX_GRACE ? half : MAX_GRACE;
+}
+
+void sp_children_stop(struct estate *estate, uint64_t deadline, struct buffer *crashes) {
+    for (struct child *child = estate->children; child; child = child->older)
+        stop_child(estate, child, grace_before(deadline), crashes);
+}
+
 void sp_holding_explain(const struct holding *holding) {
     const struct child *server = newest_server(holding->estate);
-    if (!server)
+    if (!server || server->described)
         return;
     struct buffer message = {0};
     siginfo_t end;
@@ -184,7 +222,7 @@ void sp_op_run(sp_op *op, const sp_command *command) {
     siginfo_t end;
     for (uint64_t began = sp_now(); !has_ended(child, &end);)
         pause_for(op, child, began);
-    stop_child(op->holding->estate, child, 0);
+    stop_child(op->holding->estate, child, 0, NULL);
     if (!succeeded(&end))
         fail_ended(op, child, &end, "");
     unlink(child->log);
@@ -220,7 +258,11 @@ void sp_op_check_servers(sp_op *op) {
 
 void sp_op_stop_servers(sp_op *op) {
     struct estate *estate = op->holding->estate;
+    struct buffer faults = {0};
     for (struct child *child = newest_server(estate); child; child = child->older)
-        if (child->serves && !stop_child(estate, child, grace_before(sp_op_deadline(op))))
-            sp_op_fail(op, "cannot stop the process group %d", child->group.leader);
+        if (child->serves && !stop_child(estate, child, grace_before(sp_op_deadline(op)), &faults))
+            sp_buffer_printf(&faults, "%scannot stop the process group %d", faults.size ? "\n" : "",
+                             child->group.leader);
+    if (faults.size)
+        sp_op_fail_with(&faults);
 }

@@ -203,7 +203,7 @@ void sp_holding_close(struct holding *holding, bool stopped) {
         struct record *own = &estate->record;
         holding->opened_at = 0;
         /* The sweep reports any that would not die. */
-        sp_children_stop(estate, sp_op_deadline(&(sp_op){.holding = holding}));
+        sp_children_stop(estate, sp_op_deadline(&(sp_op){.holding = holding}), &closing.faults);
         sp_sweep_record(
             &(struct sweep){.report = note_fault, .settle = was_stopped, .context = &closing},
             own->folder, own->file, own->name);

@@ -7,14 +7,15 @@
 
 #include <pthread.h>
 
-/* A program that was started. Only the last two fields change once it is in the list. */
+/* A program that was started. Only the last three fields change once it is in the list. */
 struct child {
     struct child *older;
     struct process_group group;
     char *command, *log;
     bool serves; /* it is meant to run until it is stopped */
     _Atomic bool stopped;
-    _Atomic bool mourned; /* a failure has said how it ended */
+    _Atomic bool mourned;   /* a failure has said how it ended */
+    _Atomic bool described; /* and has shown its log */
 };
 
 struct estate {
@@ -42,7 +43,7 @@ struct account {
 /* The account called `name`, or our own if that is NULL. Fails the call if we cannot become it. */
 struct account sp_account_find(sp_op *op, const char *name);
 
-/* Stops every child that is left, as far as it can. */
-void sp_children_stop(struct estate *estate, uint64_t deadline);
+/* Stops every child that is left, as far as it can, and describes any server that crashed. */
+void sp_children_stop(struct estate *estate, uint64_t deadline, struct buffer *crashes);
 
 #endif

@@ -262,6 +262,9 @@ void sp_provisions_stop(struct lane *lane) {
 
 void sp_provision_serve(struct lane *lane, const struct provide *provide, struct reader *tail) {
     char *published = NULL;
+    /* If before_project ignores SIGCHLD, or reaps in a handler, a server's status would be lost. */
+    if (provide->call == STEP_START && !lane->worker->embedded)
+        signal(SIGCHLD, SIG_DFL);
     if (sp_provision_call(lane, &lane->worker->provisions[provide->resource], provide->call,
                           sp_get_string(tail), &published))
         sp_lane_write(lane, RECORD_PUBLISH, published, published ? strlen(published) : 0);

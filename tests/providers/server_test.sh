@@ -144,6 +144,61 @@ test_a_server_that_dies_in_mid_run() {
     expect_nothing_left
 }
 
+# end_held COMMAND...: ends the server after its last request, then lets every test pass.
+end_held() {
+    local server
+    ulimit -c 0
+    start_held
+    server=$(server_id)
+    "$@" "$server" || true
+    wait_until is_gone "$server"
+    touch open
+    status=0
+    wait "$runner" || status=$?
+    expect_line '3 passed, 0 failed, 0 skipped' held.log
+    expect_nothing_left
+}
+
+test_a_crash_after_the_last_request_fails_the_run() {
+    prepare
+    local signal
+    for signal in SEGV ABRT; do
+        end_held kill -$signal
+        expect_status 4
+        expect_count 1 "killed by signal $(kill -l $signal) .* while it was in use" held.log
+        expect_text 'REDIS BUG REPORT END' held.log
+    done
+}
+
+shut_down() { ask_server "$(<served)" shutdown nosave; }
+
+test_a_server_may_be_ended_on_purpose() {
+    prepare
+    local way
+    for way in shut_down 'kill -TERM' 'kill -KILL'; do
+        # shellcheck disable=SC2086 # two words
+        end_held $way
+        expect_status 0
+    done
+}
+
+test_a_bad_status_is_a_crash() {
+    prepare
+    COMMAND="sh -c \"$ON_SOCKET; exit 3\"" end_held shut_down
+    expect_status 4
+    expect_text 'exited with status 3' held.log
+}
+
+test_a_crash_while_it_is_stopped_fails_the_run() {
+    prepare
+    ulimit -c 0
+    COMMAND="sh -c \"trap 'kill -SEGV \$\$' TERM; $ON_SOCKET & wait\"" run "$suite" --filter served
+    expect_status 4
+    expect_match 'killed by signal 11 .* as it was being stopped'
+    COMMAND="sh -c \"trap 'exit 1' TERM; $ON_SOCKET & wait\"" run "$suite" --filter served
+    expect_status 0
+}
+
 test_bad_settings() {
     prepare
     COMMAND='redis-server' expect_refusal 'must use {port} or {socket}'
