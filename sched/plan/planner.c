@@ -14,6 +14,27 @@ static sp_mode mode_of(const struct spec *spec, const struct catalogue *catalogu
     return SP_SINGLE_INSTANCE;
 }
 
+/* Under --no-fork. A fork only keeps one test from the next, so a single test needs none. */
+static void run_without_fork_if_alone(struct planned_spec *planned, const struct node *nodes) {
+    uint32_t first = planned->spec->node, count = 0, last = NONE;
+    for (uint32_t i = first; i < nodes[first].end; i++)
+        if (planned->choices[i - first] == CHOICE_NEEDS_FORK && nodes[i].death == DEATH_NONE) {
+            count++;
+            last = i;
+        }
+    if (count != 1)
+        return;
+    planned->choices[last - first] = CHOICE_RUN;
+    planned->run_count++;
+}
+
+static void settle_claims(struct planned_spec *planned, const struct node *nodes) {
+    run_without_fork_if_alone(planned, nodes);
+    planned->claim_count = planned->run_count ? planned->spec->claim_count : 0;
+    if (planned->claim_count && !planned->claims)
+        planned->claims = sp_alloc(planned->claim_count, sizeof *planned->claims);
+}
+
 static void set_aside_skipped(struct planned_spec *planned, const struct node *nodes,
                               bool no_fork) {
     uint32_t first = planned->spec->node;
@@ -56,9 +77,7 @@ static void plan_spec(struct plan *plan, uint32_t executable, const struct spec 
         .isolate = spec->isolate,
     };
     set_aside_skipped(planned, catalogue->nodes, options->no_fork);
-    planned->claim_count = planned->run_count ? spec->claim_count : 0;
-    if (planned->claim_count)
-        planned->claims = sp_alloc(planned->claim_count, sizeof *planned->claims);
+    settle_claims(planned, catalogue->nodes);
     plan->test_count += count;
 }
 
@@ -196,7 +215,7 @@ void sp_plan_narrow(struct plan *plan,
             spec->run_count -= *choice == CHOICE_RUN;
             *choice = CHOICE_OUT;
         }
-        spec->claim_count = spec->run_count ? spec->claim_count : 0;
+        settle_claims(spec, sp_plan_catalogue(plan, s)->nodes);
         keep[s] = spec->test_count > 0;
     }
     sp_plan_keep(plan, keep);

@@ -1,14 +1,13 @@
 #include "sched/report/sheet.h"
 
 #include "sched/base/memory.h"
+#include "sched/base/stream.h"
 #include "sched/report/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 void sp_sheet_style(struct sheet *sheet, enum style style) {
     static const char *const codes[] = {
@@ -96,23 +95,9 @@ void sp_sheet_totals(struct sheet *sheet, const struct totals *totals) {
         sp_buffer_printf(&sheet->text, ", %" PRIu64 " not run", totals->not_run);
 }
 
-/* Not through stdio, which drops bytes when another program has made the pipe non-blocking. */
-static bool write_patiently(int descriptor, const char *bytes, size_t size) {
-    for (size_t at = 0; at < size;) {
-        ssize_t written = write(descriptor, bytes + at, size - at);
-        if (written >= 0)
-            at += (size_t)written;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return false;
-    }
-    return true;
-}
-
 bool sp_sheet_flush(struct sheet *sheet, struct buffer *error) {
     bool written = fflush(sheet->stream) == 0 &&
-                   write_patiently(fileno(sheet->stream), sheet->text.data, sheet->text.size);
+                   sp_stream_write(fileno(sheet->stream), sheet->text.data, sheet->text.size);
     if (!written && error)
         sp_buffer_printf(error, "cannot write to the standard %s: %s",
                          sheet->stream == stderr ? "error" : "output", strerror(errno));

@@ -4,7 +4,7 @@
 #include "sched/base/memory.h"
 #include "sched/model/limits.h"
 #include "sched/plan/dispatcher.h"
-#include "sched/runner/aftermath.h"
+#include "sched/runner/children.h"
 #include "sched/runner/spawn.h"
 #include "sched/runner/supply.h"
 
@@ -115,10 +115,12 @@ static void boot(struct host *host, struct process *process, uint64_t children_t
     sp_seat_assign(&process->seats[0], command, NULL, sp_host_listener(host));
 }
 
-static void end_project_children(struct host *host) {
-    if (host->project_tag && !host->runner->options->no_fork)
-        sp_end_leftovers(host->runner, host->index, host->project_tag);
-    host->project_tag = 0;
+/* True once they are gone. */
+static bool end_project_children(struct host *host) {
+    if (host->runner->options->no_fork ||
+        (host->project_tag && sp_children_end(host->runner, host->project_tag, host->index, NULL)))
+        host->project_tag = 0;
+    return !host->project_tag;
 }
 
 static uint32_t pool_lanes(const struct host *host) {
@@ -162,6 +164,7 @@ bool sp_host_is_beginning(const struct host *host) {
 
 static void lose_spare(struct host *host, const char *why) {
     host->spare_forks = false;
+    free(host->why_no_spare);
     host->why_no_spare = sp_copy(why);
 }
 
@@ -185,17 +188,25 @@ static bool has_spare(const struct host *host) {
 
 struct process *sp_host_spawn(struct host *host, enum role role, uint32_t lane_count) {
     struct process *process = sp_process_new(host->runner, role, host->index);
-    if (host->runner->options->no_fork)
+    /* A keeper must see the values that the tests see, and cannot run a before_project again that
+     * listens on a fixed port. But a sanitizer does not survive a fork from threads. */
+    bool forks = host->spare_forks || (role == ROLE_KEEPER && host->spare_forks_keepers);
+    if (host->runner->options->no_fork) {
         sp_spawn_embedded(process);
-    else if (host->spare_forks && !sp_spawn_from_spare(process, host->spare_socket))
+    } else if (forks && !sp_spawn_from_spare(process, host->spare_socket)) {
+        forks = host->spare_forks_keepers = false;
         lose_spare(host, "its spare process has died");
-    bool afresh = !process->embedded && !host->spare_forks;
+    }
+    bool afresh = !process->embedded && !forks;
     if (afresh)
         start_again(host, process);
     process->has_spare = has_spare(host);
     sp_process_set_up(process, lane_count, -1);
-    if (role == ROLE_KEEPER)
+    if (role == ROLE_KEEPER) {
+        if (afresh)
+            boot(host, process, process->tag);
         return process;
+    }
     track(host, process);
     if (afresh)
         boot(host, process, process->tag);
@@ -215,8 +226,10 @@ static bool finish_boot(struct host *host, struct process *process) {
     if (!process->booting || (!process->gone && (seat->busy || !process->greeted)))
         return false;
     process->booting = false;
-    if (seat->published && host->spare_forks)
+    if (seat->published && host->spare_forks) {
+        host->spare_forks_keepers = !process->board->sanitized;
         lose_spare(host, seat->published);
+    }
     if (process->gone && process->mystery) {
         process->mystery->solved = host->project_crashed = true;
         fail(host, sp_copy(process->mystery->message), &process->mystery->output);
@@ -229,13 +242,12 @@ static bool advance_processes(struct host *host) {
     for (uint32_t i = 0; i < host->process_count; i++) {
         struct process *process = host->processes[i];
         changed |= finish_boot(host, process);
-        if (!process->gone)
+        /* With no spare, the next pool runs before_project for itself. */
+        if (!process->gone ||
+            (process->role == ROLE_POOL && !host->spare_forks && !end_project_children(host)))
             continue;
         host->missed_bytes |= !process->board || !process->board->counts_bytes;
         host->runner->left_remains |= process->doomed_at && host->runner->plan->resource_count;
-        /* With no spare, the next pool runs before_project for itself. */
-        if (process->role == ROLE_POOL && !host->spare_forks)
-            end_project_children(host);
         adopt(host, process);
         sp_process_release(process);
         host->processes[i--] = host->processes[--host->process_count];
@@ -316,9 +328,8 @@ bool sp_host_advance(struct host *host) {
         sp_process_dismiss(host->pool, sp_host_listener(host));
         dismiss_spare(host);
     }
-    if (host->process_count)
+    if (host->process_count || !end_project_children(host))
         return changed;
-    end_project_children(host);
     report(host);
     host->phase = HOST_DONE;
     return true;

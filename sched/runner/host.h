@@ -21,15 +21,16 @@ struct host {
     struct process *pool;       /* NULL if the next spec needs a new one */
     struct process **processes; /* workers that it must still hear the end of */
     uint32_t process_count;
-    int spare_socket;     /* or -1 */
-    uint64_t project_tag; /* of what before_project started, which outlives a pool; or 0 */
-    char *why_no_spare;   /* until the user has been told */
-    bool spare_forks;     /* else the spare only ends the run if the runner dies */
-    bool began_project;   /* it has a before_project, which may have deferred calls */
-    bool needed;          /* it has a test to run, or a resource to keep */
-    bool failed;          /* none of its specs can run */
-    bool project_crashed; /* so there is nothing for after_project to undo */
-    bool missed_bytes;    /* a process was asked to count bytes, and could not */
+    int spare_socket;         /* or -1 */
+    uint64_t project_tag;     /* of what before_project started, which outlives a pool; or 0 */
+    char *why_no_spare;       /* until the user has been told */
+    bool spare_forks;         /* else the spare only ends the run if the runner dies */
+    bool spare_forks_keepers; /* though before_project left threads */
+    bool began_project;       /* it has a before_project, which may have deferred calls */
+    bool needed;              /* it has a test to run, or a resource to keep */
+    bool failed;              /* none of its specs can run */
+    bool project_crashed;     /* so there is nothing for after_project to undo */
+    bool missed_bytes;        /* a process was asked to count bytes, and could not */
     struct incident *incidents;
     struct capture printed;
     struct buffer *results; /* for after_project, by the catalogue's spec; or NULL */

@@ -202,6 +202,8 @@ static bool advance_ending(struct job *job) {
     struct process *process = now->process;
     if (now->is_tenant)
         process->tenants--;
+    if (now->is_tenant && process->doomed_at && !process->blamed)
+        *APPEND(process->witnesses, process->witness_count) = job->index;
     now->is_tenant = false;
     bool own = process && process->role == ROLE_OWN && process != job->runner->stage;
     if (own && !now->stranded)

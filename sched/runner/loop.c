@@ -2,9 +2,12 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
+#include "sched/base/stream.h"
 #include "sched/runner/aftermath.h"
+#include "sched/runner/children.h"
 #include "sched/runner/seat.h"
 #include "sched/runner/signals.h"
+#include "sched/runner/spawn.h"
 #include "sched/runner/watch.h"
 
 #include <poll.h>
@@ -60,18 +63,22 @@ static void forget_the_gone(struct runner *runner) {
     }
 }
 
-/* Fills in the signal descriptor's entry and two for each process. The caller frees them. */
+/* Fills in an entry for the signals, one for the reports and two for each process. The caller frees
+ * them. */
 static struct pollfd *wait_for_news(const struct runner *runner, uint64_t timeout) {
-    nfds_t count = 1;
+    nfds_t count = 2;
     for (const struct process *process = runner->processes; process; process = process->next)
         count += 2;
     struct pollfd *polled = sp_alloc(count, sizeof *polled), *next = polled;
     *next++ = (struct pollfd){sp_signals_descriptor(), POLLIN, 0};
+    size_t backlog = sp_streams_backlog();
+    *next++ = (struct pollfd){sp_streams_flush(), POLLOUT, 0};
+    timeout = sp_streams_backlog() < backlog ? 0 : timeout;
     for (const struct process *process = runner->processes; process; process = process->next) {
         *next++ =
             (struct pollfd){process->socket, process->out.size ? POLLIN | POLLOUT : POLLIN, 0};
         *next++ = (struct pollfd){process->pipe, POLLIN, 0};
-        if (process->socket < 0 && (!process->pid || process->embedded))
+        if (process->socket < 0 && (!process->pid || process->embedded) && !process->ended)
             timeout = 0;
     }
     ppoll(polled, count, &(struct timespec){.tv_nsec = (long)timeout}, NULL);
@@ -82,9 +89,11 @@ void sp_loop_turn(struct runner *runner, uint64_t deadline) {
     uint64_t timeout = TICK, now = sp_now();
     if (deadline && deadline < now + timeout)
         timeout = deadline > now ? deadline - now : 0;
-    for (struct process *process = runner->processes; process; process = process->next)
+    for (struct process *process = runner->processes; process; process = process->next) {
         sp_watch_end(process);
-    struct pollfd *polled = wait_for_news(runner, timeout), *next = polled + 1;
+        sp_spawn_retry(process);
+    }
+    struct pollfd *polled = wait_for_news(runner, timeout), *next = polled + 2;
     bool signalled = polled->revents;
     if (signalled)
         sp_signals_drain();
@@ -99,13 +108,13 @@ void sp_loop_turn(struct runner *runner, uint64_t deadline) {
     }
     free(polled);
     if (signalled && !runner->options->no_fork)
-        sp_collect_orphans(runner);
+        sp_children_reap(runner);
     forget_the_gone(runner);
 }
 
 void sp_loop_close(struct runner *runner) {
-    if (!runner->options->no_fork)
-        sp_end_descendants(runner);
+    if (runner->children)
+        sp_children_close(runner);
     for (struct process *process = runner->processes; process; process = process->next) {
         if (process->socket >= 0)
             close(process->socket);

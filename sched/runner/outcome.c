@@ -37,7 +37,12 @@ void sp_job_take_blame(struct job *job, const struct finding *finding) {
     job->now.culprit = true;
     job->now.crashed |= finding->crashed;
     struct buffer names = {0};
+    const struct process *process = job->now.process;
     unsigned count = 0;
+    for (uint32_t i = 0; i < process->witness_count; i++)
+        if (count++ < MAX_NAMED_NEIGHBOURS)
+            sp_buffer_printf(&names, "%s%s", names.size ? ", " : "",
+                             job->runner->plan->specs[process->witnesses[i]].name);
     for (const struct job *other = job->runner->active; other; other = other->next)
         if (other != job && other->now.process == job->now.process && other->now.is_tenant &&
             count++ < MAX_NAMED_NEIGHBOURS)

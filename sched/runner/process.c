@@ -5,9 +5,9 @@
 #include "sched/base/memory.h"
 #include "sched/model/catalogue_wire.h"
 #include "sched/model/limits.h"
+#include "sched/runner/backtrace.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -66,6 +66,7 @@ void sp_process_release(struct process *process) {
         return;
     for (uint32_t i = 0; i < process->seat_count; i++) {
         free(process->seats[i].published);
+        sp_backtrace_free(process->seats[i].backtrace);
         sp_capture_clear(&process->seats[i].message);
         sp_capture_clear(&process->seats[i].output);
         sp_buffer_free(&process->seats[i].file);
@@ -78,6 +79,7 @@ void sp_process_release(struct process *process) {
     sp_buffer_free(&process->in);
     sp_buffer_free(&process->out);
     free(process->offspring);
+    free(process->witnesses);
     free(process->seats);
     free(process->fate);
     free(process);
@@ -148,10 +150,7 @@ bool sp_send_with_descriptors(int socket, const struct command *command, int fir
     *rights = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(rights), descriptors, size);
-    while (sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
-        if (errno != EAGAIN || poll(&(struct pollfd){socket, POLLOUT, 0}, 1, 10000) == 0)
-            return false;
-    return true;
+    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }
 
 /* Zeroed byte for byte, since its padding is sent too. */

@@ -49,6 +49,7 @@ struct seat {
     uint64_t overdue, probed_at; /* the start of a step that is out of time, and since when */
     uint64_t faulted_at;         /* when a fault was first seen, while its trace is awaited */
     bool fault_taken;
+    struct backtrace *backtrace; /* of a fault that is reported once its frames have names */
 
     /* What has come in for the running step. */
     struct capture message, output;
@@ -92,6 +93,7 @@ struct process {
     pthread_t thread;
     pid_t pid;        /* 0 until it is known */
     int socket, pipe; /* -1 once closed */
+    int unsent[3]; /* the spare's socket and the new process's two ends, until it can take them */
     bool embedded, has_thread, greeted;
     bool has_spare; /* to end it if the runner dies */
     bool booting;   /* it cannot take work yet */
@@ -115,7 +117,11 @@ struct process {
     struct capture output;      /* printed outside any step, or since a sanitizer spoke */
     char recent[32];            /* the end of what the pipe last gave */
     uint32_t cause_of_death;    /* the first, as sp_fault_code gives it; or 0 */
-    bool leaving, killed, gone;
+    struct fault death;
+    bool leaving, killed, dismissed_unused, ended, gone;
+    bool resolving;      /* a fault of its has waited for its backtrace */
+    uint32_t *witnesses; /* the specs that left it between its doom and the blame */
+    uint32_t witness_count;
     bool blamed; /* a step has been found at fault for its doom */
     bool sanitizer_spoke, sanitizer_placed;
 };
@@ -151,7 +157,7 @@ struct incident *sp_process_add_incident(struct process *process, const char *la
                                          char *message);
 void sp_incidents_free(struct incident *incidents);
 
-/* Sends a command with up to two descriptors, waiting a little if it must. */
+/* Sends a command with up to two descriptors. False, with errno set, if it cannot go at once. */
 bool sp_send_with_descriptors(int socket, const struct command *command, int first, int second);
 
 #endif

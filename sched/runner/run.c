@@ -1,7 +1,9 @@
 /* Carries out a plan: before_project everywhere, the specs, the resources' stop, after_project. */
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
+#include "sched/base/stream.h"
 #include "sched/reap/sweep.h"
+#include "sched/runner/children.h"
 #include "sched/runner/conduct.h"
 #include "sched/runner/host.h"
 #include "sched/runner/job.h"
@@ -10,6 +12,10 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+enum {
+    MAX_BACKLOG = 1024 * 1024 /* bytes of reports that wait for their reader */
+};
 
 static uint32_t count_hosts(const struct runner *runner, bool (*counts)(const struct host *)) {
     uint32_t count = 0;
@@ -48,7 +54,8 @@ static bool hand_out_grants(struct runner *runner) {
             runner->dispatcher_stopped = true;
             sp_dispatcher_stop(runner->dispatcher);
         }
-        if (!sp_dispatcher_next(runner->dispatcher, runner->now, &grant))
+        if (sp_streams_backlog() > MAX_BACKLOG ||
+            !sp_dispatcher_next(runner->dispatcher, runner->now, &grant))
             return granted;
         if (grant.kind == GRANT_START)
             sp_supply_start(&runner->supplies[grant.resource]);
@@ -63,7 +70,8 @@ static void run_specs(struct runner *runner) {
             continue;
         if (sp_dispatcher_done(runner->dispatcher))
             return;
-        sp_run_turn(runner, sp_dispatcher_deadline(runner->dispatcher));
+        bool may_grant = sp_streams_backlog() <= MAX_BACKLOG;
+        sp_run_turn(runner, may_grant ? sp_dispatcher_deadline(runner->dispatcher) : 0);
     }
 }
 
@@ -98,6 +106,7 @@ static bool missed_bytes(const struct host *host) {
 static void *carry_out(void *argument) {
     struct runner *runner = argument;
     report_specs_with_nothing_to_run(runner);
+    sp_streams_begin_queueing();
     begin_projects(runner);
     const struct script *script = runner->options->script;
     if (script) {
@@ -108,10 +117,13 @@ static void *carry_out(void *argument) {
     }
     stop_resources(runner);
     end_projects(runner);
+    while (!runner->options->no_fork && !sp_children_end(runner, 0, NONE, NULL))
+        sp_run_turn(runner, 0);
     if (runner->embedded_socket >= 0)
         close(runner->embedded_socket);
     if (runner->left_remains)
         sp_sweep(&(struct sweep){0});
+    sp_streams_finish();
     return NULL;
 }
 

@@ -3,13 +3,16 @@
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
 #include "sched/model/limits.h"
+#include "sched/runner/children.h"
 #include "sched/runner/host.h"
 #include "sched/runner/loop.h"
 #include "sched/runner/signals.h"
 #include "sched/runner/spawn.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,7 +39,10 @@ static struct runner *new_runner(uint32_t count, const struct run_options *optio
         return NULL;
     }
     prepare_descriptors();
-    sp_signals_catch(!options->no_fork);
+    if (!sp_signals_catch(!options->no_fork)) {
+        sp_buffer_printf(error, "cannot make an eventfd to watch for signals: %s", strerror(errno));
+        return NULL;
+    }
     struct runner *runner = sp_alloc(1, sizeof *runner);
     *runner = (struct runner){.options = options,
                               .executables = sp_alloc(count, sizeof(struct executable)),
@@ -45,6 +51,8 @@ static struct runner *new_runner(uint32_t count, const struct run_options *optio
                               .lineage = sp_lineage_new(),
                               .embedded_socket = -1};
     runner->now = runner->turned_at = sp_now();
+    if (!options->no_fork)
+        sp_children_open(runner);
     for (uint32_t i = 0; i < count; i++)
         runner->hosts[i] = (struct host){.runner = runner, .index = i, .spare_socket = -1};
     return runner;

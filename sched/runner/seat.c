@@ -53,17 +53,30 @@ static void add_failure(struct seat *seat, const char *text, size_t size) {
     sp_capture_add(&seat->message, MAX_CAPTURE, text, size);
 }
 
+bool sp_seat_resolve(struct seat *seat, const struct fault *fault) {
+    bool resolved =
+        sp_backtrace_resolve(&seat->backtrace, fault->trace, seat->process->runner->interrupted_at);
+    seat->process->resolving |= !resolved;
+    return resolved;
+}
+
+void sp_seat_take_backtrace(struct seat *seat, struct buffer *text) {
+    sp_backtrace_describe(seat->backtrace, text);
+    sp_backtrace_free(seat->backtrace);
+    seat->backtrace = NULL;
+}
+
 void sp_seat_add_fault(struct seat *seat, const struct fault *fault) {
     struct buffer text = {0};
     if (seat->overdue || fault->cause == FAULT_OVERDUE) {
-        sp_backtrace_describe(fault->trace, &text);
+        sp_seat_take_backtrace(seat, &text);
         if (text.size) {
             add_failure(seat, "it was stuck", strlen("it was stuck"));
             sp_capture_add(&seat->message, MAX_CAPTURE, text.data, text.size);
         }
     } else {
         sp_fault_describe(fault, &text);
-        sp_backtrace_describe(fault->trace, &text);
+        sp_seat_take_backtrace(seat, &text);
         add_failure(seat, text.data, text.size);
         seat->crashed = true;
     }
@@ -225,17 +238,24 @@ static void drain(struct seat *seat) {
         memcpy(copy, lane->ring + offset, first);
         memcpy(copy + first, lane->ring, size - first);
     }
-    lane->tail = seat->tail = head;
-    if (atomic_exchange(&lane->waiting, 0))
-        syscall(SYS_futex, &lane->tail, FUTEX_WAKE, 1, NULL, NULL, 0);
     struct process *process = seat->process;
     seat->active_at = process->runner->now;
-    if (seat->stuck)
-        return;
+    size_t left = 0;
     struct lane_record record;
-    while (sp_lane_record_read(&reader, sp_process_catalogue(process), &record))
+    for (size_t before = size;
+         !seat->stuck && sp_lane_record_read(&reader, sp_process_catalogue(process), &record);
+         before = reader.left) {
+        /* The lane starts no other step until this record has been taken. */
+        if (record.kind == RECORD_DEATH && !sp_seat_resolve(seat, &record.fault)) {
+            left = before;
+            break;
+        }
         reader.bad = !take(seat, &record);
-    if (reader.bad) {
+    }
+    lane->tail = seat->tail = head - (uint32_t)left;
+    if (!left && atomic_exchange(&lane->waiting, 0))
+        syscall(SYS_futex, &lane->tail, FUTEX_WAKE, 1, NULL, NULL, 0);
+    if (reader.bad && !seat->stuck) {
         seat->stuck = true;
         sp_process_doom(process, process->runner->now,
                         sp_copy("had the memory that it shares with the runner overwritten"));

@@ -54,8 +54,10 @@ static void on_signal(int number) {
     errno = error;
 }
 
-void sp_signals_catch(bool children) {
+bool sp_signals_catch(bool children) {
     wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (wake < 0)
+        return false;
     const struct sigaction action = {.sa_handler = on_signal,
                                      .sa_flags = SA_RESTART | SA_NOCLDSTOP};
     sigset_t caught;
@@ -70,6 +72,7 @@ void sp_signals_catch(bool children) {
     }
     sigprocmask(SIG_UNBLOCK, &caught, NULL);
     prctl(PR_SET_CHILD_SUBREAPER, children);
+    return true;
 }
 
 void sp_signals_release(void) {

@@ -4,8 +4,9 @@
 
 #include <stdbool.h>
 
-/* With `children`, an ended child wakes the loop too, and orphans fall to this process. */
-void sp_signals_catch(bool children);
+/* With `children`, an ended child wakes the loop too, and orphans fall to this process. False,
+ * with errno set and nothing changed, if there is no descriptor to be had. */
+bool sp_signals_catch(bool children);
 /* Puts back what was there before. */
 void sp_signals_release(void);
 /* The same in a new child, which must not inherit anything ignored or blocked. */

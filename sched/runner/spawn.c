@@ -140,18 +140,36 @@ void sp_spawn_fork(struct process *process) {
     close_ends(ends);
 }
 
-bool sp_spawn_from_spare(struct process *process, int spare_socket) {
-    struct ends ends;
+/* False if the spare is gone. */
+static bool ask_spare(struct process *process) {
     struct command command = {.kind = COMMAND_FORK};
     command.tag = process->tag;
-    bool refused = open_ends(process, &ends) &&
-                   !sp_send_with_descriptors(spare_socket, &command, ends.socket, ends.pipe);
-    close_ends(ends);
-    if (refused) {
-        close_ends((struct ends){process->socket, process->pipe});
-        process->socket = process->pipe = -1;
+    int *unsent = process->unsent;
+    bool sent = sp_send_with_descriptors(unsent[0], &command, unsent[1], unsent[2]);
+    if (!sent && errno == EAGAIN && !process->killed)
+        return true;
+    close_ends((struct ends){unsent[1], unsent[2]});
+    unsent[0] = 0;
+    return sent;
+}
+
+bool sp_spawn_from_spare(struct process *process, int spare_socket) {
+    struct ends ends;
+    if (!open_ends(process, &ends)) {
+        close_ends(ends);
+        return true;
     }
-    return !refused;
+    memcpy(process->unsent, (int[]){spare_socket, ends.socket, ends.pipe}, sizeof process->unsent);
+    if (ask_spare(process))
+        return true;
+    close_ends((struct ends){process->socket, process->pipe});
+    process->socket = process->pipe = -1;
+    return false;
+}
+
+void sp_spawn_retry(struct process *process) {
+    if (process->unsent[0])
+        ask_spare(process);
 }
 
 static void *keep(void *argument) {

@@ -11,6 +11,8 @@ void sp_spawn_exec(struct process *process);
 void sp_spawn_fork(struct process *process);
 /* Asks the spare. False, with nothing changed, if the spare is gone. */
 bool sp_spawn_from_spare(struct process *process, int spare_socket);
+/* Asks again, if the spare had too many requests waiting. */
+void sp_spawn_retry(struct process *process);
 /* Under --no-fork: the main thread for the pool, a new thread for a keeper. */
 void sp_spawn_embedded(struct process *process);
 

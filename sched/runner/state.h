@@ -14,6 +14,7 @@ struct runner {
     uint64_t lineage;
     uint32_t serial;           /* the last one given to a process or to an attempt at a class */
     struct process *processes; /* a list of those that are not yet gone */
+    struct children *children; /* the others; NULL under --no-fork */
     uint64_t now;              /* a recent reading of the clock */
     uint64_t turned_at;        /* when the loop last woke */
     uint64_t resumed_at;       /* when the runner last came back from being stopped or blocked */

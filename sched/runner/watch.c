@@ -38,6 +38,9 @@ static void take_fault(struct seat *seat) {
     struct fault fault = seat->lane->fault;
     struct step_record step;
     bool sound = sp_fault_fits(&fault);
+    if (!sp_seat_resolve(seat, &fault))
+        return;
+    seat->fault_taken = true;
     if (!process->cause_of_death)
         process->cause_of_death = sp_fault_code(&fault);
     uint64_t time = fault.time && fault.time < sp_now() ? fault.time : process->runner->now;
@@ -52,7 +55,7 @@ static void take_fault(struct seat *seat) {
     sp_buffer_puts(&text,
                    fault.cause == FAULT_SIGNAL || fault.cause == FAULT_SANITIZER ? "was " : "");
     sp_fault_describe(&fault, &text);
-    sp_backtrace_describe(fault.trace, &text);
+    sp_seat_take_backtrace(seat, &text);
     sp_process_doom(process, time, sp_buffer_take(&text));
 }
 
@@ -71,7 +74,6 @@ void sp_watch_faults(struct process *process, bool dead) {
             seat->faulted_at = now;
         if (state == FAULT_TRACING && !dead && now - seat->faulted_at < TRACE_PATIENCE)
             continue;
-        seat->fault_taken = true;
         take_fault(seat);
     }
 }
@@ -132,7 +134,7 @@ static void watch_interruption(struct seat *seat, const struct step_record *step
 static void watch_seat(struct seat *seat) {
     const struct process *process = seat->process;
     struct step_record step;
-    if (!seat->busy || seat->stuck || (seat->faulted_at && !seat->fault_taken))
+    if (!seat->busy || seat->stuck || seat->backtrace || (seat->faulted_at && !seat->fault_taken))
         return;
     if (!sp_seat_current(seat, &step)) {
         if (!process->embedded)

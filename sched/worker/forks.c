@@ -107,7 +107,10 @@ void sp_fork_leaf(struct lane *lane, uint32_t node, void (*run)(const void *cont
     } else if (why || !shared->returned || shared->fault.cause != FAULT_EXIT ||
                shared->fault.value != 0) {
         sp_step(lane, (struct mark){STEP_TEST, node, node, node + 1}, NULL, fail_with, lane, why);
+    } else {
+        return;
     }
+    sp_lane_await_runner(lane);
     free(why);
 }
 

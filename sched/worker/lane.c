@@ -117,6 +117,10 @@ void sp_lane_put(struct lane *lane, enum record_kind kind, const void *fixed, si
         sp_worker_ring(lane->worker);
 }
 
+void sp_lane_await_runner(struct lane *lane) {
+    await_room(lane, lane->shared->head, RING_SIZE);
+}
+
 void sp_lane_write(struct lane *lane, enum record_kind kind, const void *bytes, size_t size) {
     sp_lane_lock(lane);
     sp_lane_put(lane, kind, NULL, 0, bytes, size);

@@ -89,6 +89,10 @@ void sp_lane_put(struct lane *lane, enum record_kind kind, const void *fixed, si
 /* The same for a record of one part, taking the lock. */
 void sp_lane_write(struct lane *lane, enum record_kind kind, const void *bytes, size_t size);
 
+/* Waits until the runner has taken every record. It takes a RECORD_DEATH only when the backtrace
+ * has its names, and that time must not count against the next step. */
+void sp_lane_await_runner(struct lane *lane);
+
 /* Wakes the runner, or finds that it is gone. Safe in a signal handler. */
 void sp_worker_ring(struct worker *worker);
 

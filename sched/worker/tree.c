@@ -42,10 +42,13 @@ static enum ending run_body(struct trial *trial) {
     const struct walk *walk = trial->walk;
     const struct node_code *code = &walk->code[trial->node];
     struct mark mark = {STEP_TEST, trial->node, trial->node, trial->node + 1};
-    if (walk->nodes[trial->node].death)
-        return sp_step(walk->lane, mark, &trial->scope, sp_fork_death_test, walk->instance->self,
-                       code);
-    return sp_step(walk->lane, mark, &trial->scope, code->body, walk->instance->self, code->data);
+    void *self = walk->instance->self;
+    if (!walk->nodes[trial->node].death)
+        return sp_step(walk->lane, mark, &trial->scope, code->body, self, code->data);
+    enum ending ending = sp_step(walk->lane, mark, &trial->scope, sp_fork_death_test, self, code);
+    if (ending == ENDING_FAILED)
+        sp_lane_await_runner(walk->lane);
+    return ending;
 }
 
 static enum ending run_with_own_hooks(struct trial *trial) {
@@ -145,7 +148,7 @@ static void run_from_the_top(const void *walk) {
 void sp_tree_run(struct lane *lane, const struct instance *instance, uint32_t unit, uint32_t end) {
     const struct registry *registry = lane->worker->registry;
     struct walk walk = {lane, instance, registry->catalogue.nodes, registry->nodes, unit, end};
-    if (instance->run->units.mode != SP_FORK_PER_LEAF) {
+    if (instance->run->units.mode != SP_FORK_PER_LEAF || lane->worker->embedded) {
         run_from_the_top(&walk);
         return;
     }

@@ -192,4 +192,11 @@ test_fail_fast_still_tears_down() {
     expect_steps '^(later|s:(after|final)|q.after)' s:{after_each,after_spec,finalize_spec} q.after_project
 }
 
+test_a_provider_sees_what_before_project_set_beside_a_thread() {
+    suite p. 'p.before_project ! set=7 loose_thread hang' 's r1=reset' s/t 'r1.start ! get=7'
+    play
+    expect_status 0
+    expect_entered 1 r1.start
+}
+
 run_tests "$@"

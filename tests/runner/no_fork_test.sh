@@ -12,11 +12,26 @@ test_everything_runs_in_the_runner() {
 }
 
 test_what_needs_a_fork_is_skipped() {
-    suite 'forked fork-per-leaf' forked/t 'death/t exits=0 ! exit' death/plain
+    suite 'forked fork-per-leaf' forked/t{1,2} 'death/t exits=0 ! exit' death/plain
     play_directly --no-fork
     expect_status 0
     expect_text 'needs a fork'
-    expect_last_line "1 passed, 0 failed, 2 skipped"
+    expect_last_line "1 passed, 0 failed, 3 skipped"
+}
+
+test_one_test_of_a_forking_spec_needs_no_fork() {
+    suite 'forked fork-per-leaf' forked/c/t1 'forked/c/t2 ! fail'
+    play_directly --no-fork --filter forked/c/t2
+    expect_status 1
+    expect_last_line "0 passed, 1 failed, 0 skipped"
+    expect_equal "$(pid_of forked/c/t2)" "$runner"
+    play_directly
+    play_directly --no-fork --failed
+    expect_last_line "0 passed, 1 failed, 0 skipped"
+    ulimit -c 0
+    start "$PUPPET" --no-fork --trap --filter forked/c/t2
+    finish
+    expect_status $((128 + $(kill -l TRAP)))
 }
 
 test_nothing_times_out() {

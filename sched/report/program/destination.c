@@ -3,6 +3,7 @@
 #include "sched/base/clock.h"
 #include "sched/base/file.h"
 #include "sched/base/memory.h"
+#include "sched/base/stream.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -111,7 +112,7 @@ bool sp_destinations_clash(const struct destination *a, const struct destination
 
 bool sp_destination_write(struct destination *destination, struct buffer *bytes,
                           struct buffer *error) {
-    bool written = sp_write_all(destination->descriptor, bytes->data, bytes->size);
+    bool written = sp_stream_write(destination->descriptor, bytes->data, bytes->size);
     sp_buffer_truncate(bytes, 0);
     return written || complain(destination->path, strerror(errno), error);
 }
