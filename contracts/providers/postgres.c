@@ -3,6 +3,7 @@
 #include "contracts/providers/postgres_resource.h"
 
 #include <errno.h>
+#include <specpar/audit.h>
 #include <specpar/body.h>
 #include <specpar/postgres.h>
 #include <stdio.h>
@@ -12,6 +13,14 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* Connecting writes to these, safely. An audit would watch them outside the system's directories.
+ */
+SP_SAFE_GLOBAL("libpq.so*:*");
+SP_SAFE_GLOBAL("libssl.so*:*");
+SP_SAFE_GLOBAL("libcrypto.so*:*");
+SP_SAFE_GLOBAL("lib*krb5*.so*:*");
+SP_SAFE_GLOBAL("libcom_err.so*:*");
 
 static struct pg_resource *make_state(sp_op *op) {
     struct pg_resource *pg = calloc(1, sizeof *pg);
@@ -125,6 +134,8 @@ static void stop(sp_op *op) {
         sp_pg_require(op, link, sp_pg_sweep(link, &(struct pg_sweep){.run = &pg->run}),
                       "drop the run's databases");
     }
+    if (pg->address.process)
+        sp_pg_check_for_crash(op);
 }
 
 static void save_baseline(sp_op *op) {
@@ -150,9 +161,12 @@ static void open_namespace(sp_op *op) {
     publish(op, name.text);
 }
 
+/* A session that we may not end goes with its process, so `stop` tries that database again. */
 static void drop_namespace(sp_op *op) {
     struct pg_link *link = sp_pg_take(op);
-    sp_pg_require(op, link, sp_pg_drop(link, sp_pg_database_of(op)), "drop a namespace's database");
+    const char *name = sp_pg_database_of(op);
+    sp_pg_require(op, link, sp_pg_drop(link, name) || sp_pg_blame_sessions(link, name),
+                  "drop a namespace's database");
 }
 
 /* Under its new name the database belongs to no run, so nothing reaps it. */
@@ -166,6 +180,8 @@ static void keep_namespace(sp_op *op) {
                                      "ALTER DATABASE %s RENAME TO %s;"
                                      " ALTER DATABASE %s ALLOW_CONNECTIONS true",
                                      name, kept, kept));
+    if (!ok)
+        sp_pg_blame_sessions(link, name);
     sp_pg_require(op, link, ok, "keep a namespace's database");
     if (pg->bindir) {
         sp_pg_keep_server(op, kept);
@@ -181,7 +197,7 @@ static void probe(sp_op *op) {
     sp_op_check_servers(op);
     sp_pg_take(op);
     /* A server that is shutting down may still serve the sessions that it has. */
-    if (!sp_pg_accepts_connections(&pg->address))
+    if (sp_pg_ping(&pg->address) != PQPING_OK)
         sp_op_fail(op, "PostgreSQL at %s no longer accepts connections", pg->address.shown);
 }
 

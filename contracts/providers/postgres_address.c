@@ -89,6 +89,11 @@ static void add_option(char **list, const char *key, const char *value) {
     *list = longer;
 }
 
+/* libpq marks a password with "*", and with "D" whatever else is not for display: SCRAM keys. */
+static bool is_secret(const PQconninfoOption *option) {
+    return option->dispchar[0] != '\0';
+}
+
 static void sort_options(struct pg_address *address, const PQconninfoOption *options) {
     const char *database = NULL;
     bool has_service = false;
@@ -103,8 +108,8 @@ static void sort_options(struct pg_address *address, const PQconninfoOption *opt
         else if (strcmp(option->keyword, "password") == 0)
             address->password = sp_pg_format("%s", option->val);
         else
-            add_option(option->dispchar[0] == '*' ? &address->secrets : &address->server,
-                       option->keyword, option->val);
+            add_option(is_secret(option) ? &address->secrets : &address->server, option->keyword,
+                       option->val);
     }
     address->shown = sp_pg_format("%s", address->server);
     /* libpq's default is the user's name, which few servers have as a database. */
@@ -136,6 +141,47 @@ const char *sp_pg_address_parse(struct pg_address *address, const char *text) {
     const char *reason = parse_tidied(address, tidied);
     free(tidied);
     return reason;
+}
+
+/* The value that undoes what a variable or a service gave the option; NULL to leave it. */
+static const char *neutral_value(const PQconninfoOption *option) {
+    /* Those that are ours to give, that describe only the client, or that libpq takes no empty
+     * value for although it names no default. A service cannot be undone, only its options. */
+    static const struct {
+        const char *keyword, *value;
+    } exceptions[] = {
+        {"host", NULL},
+        {"port", NULL},
+        {"user", NULL},
+        {"dbname", NULL},
+        {"service", NULL},
+        {"application_name", NULL},
+        {"client_encoding", NULL},
+        {"connect_timeout", NULL},
+        {"replication", "0"},
+        {"sslcertmode", "allow"},
+        {"min_protocol_version", "3.0"},
+        {"max_protocol_version", "3.0"},
+    };
+    for (size_t i = 0; i < sizeof exceptions / sizeof *exceptions; i++)
+        if (strcmp(option->keyword, exceptions[i].keyword) == 0)
+            return exceptions[i].value;
+    if (is_secret(option))
+        return NULL; /* the server asks for none */
+    return option->compiled ? option->compiled : "";
+}
+
+void sp_pg_address_private(struct pg_address *address, const char *directory) {
+    char *text = sp_pg_format("host=%s port=5432 user=postgres", directory);
+    PQconninfoOption *defaults = PQconndefaults();
+    for (const PQconninfoOption *option = defaults; option && option->keyword; option++) {
+        const char *neutral = neutral_value(option);
+        if (option->val && neutral && strcmp(option->val, neutral) != 0)
+            add_option(&text, option->keyword, neutral);
+    }
+    PQconninfoFree(defaults);
+    sp_pg_address_parse(address, text);
+    free(text);
 }
 
 void sp_pg_address_free(struct pg_address *address) {

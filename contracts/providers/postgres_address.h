@@ -20,6 +20,10 @@ bool sp_pg_address_is_foreign(const char *text);
 /* Reads a URI or a key=value string. Returns NULL, or a constant reason that quotes none of
  * `text`. Free the address in either case. */
 const char *sp_pg_address_parse(struct pg_address *address, const char *text);
+/* The address of a private server with its socket in `directory`. libpq takes an option that is
+ * left out from a PG variable or a service, meant for some other server, so this overrides those.
+ */
+void sp_pg_address_private(struct pg_address *address, const char *directory);
 void sp_pg_address_free(struct pg_address *address);
 
 /* As asprintf; running out of memory ends the process. The caller frees the result. */

@@ -21,8 +21,12 @@ bool sp_pg_name_is_ours(const char *name, uint64_t *run);
 
 /* Marks the run as alive for as long as the link is open. */
 bool sp_pg_hold_run(struct pg_link *link, uint64_t run);
-/* Refuses new connections to the database, and ends its sessions and prepared transactions. */
+/* Refuses new connections to the database, and ends its prepared transactions and those of its
+ * sessions that this role may end. */
 bool sp_pg_vacate(struct pg_link *link, const char *name);
+/* After a failure: whether the database has a session that this role may not end. If so, the link's
+ * error now says that. */
+bool sp_pg_blame_sessions(struct pg_link *link, const char *name);
 /* Vacates and drops it, if it exists. */
 bool sp_pg_drop(struct pg_link *link, const char *name);
 

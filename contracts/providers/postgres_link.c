@@ -15,12 +15,20 @@ enum {
 /* Overrides what a role or a database may have set. The keepalives let the server notice, within
  * two minutes, that this machine is gone. The join leaves out what an older server lacks. */
 static const char session_settings[] =
-    "SET search_path = pg_catalog; SELECT set_config(name, value, false) FROM pg_settings JOIN"
-    " (VALUES ('statement_timeout', '0'), ('lock_timeout', '0'), ('idle_session_timeout', '0'),"
+    "SET statement_timeout = 0; SET search_path = pg_catalog;"
+    " SELECT set_config(name, value, false) FROM pg_settings JOIN"
+    " (VALUES ('exit_on_error', 'off'), ('lock_timeout', '0'), ('idle_session_timeout', '0'),"
     " ('transaction_timeout', '0'), ('default_transaction_read_only', 'off'),"
+    " ('default_transaction_isolation', 'read committed'), ('quote_all_identifiers', 'off'),"
     " ('client_min_messages', 'error'), ('tcp_keepalives_idle', '60'),"
     " ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '6'))"
     " wanted (name, value) USING (name)";
+
+/* Undoes ALTER DATABASE ... SET role, unless that role has rights that the login lacks. */
+static const char own_role[] =
+    "; SELECT set_config('role', 'none', false) FROM pg_roles WHERE rolname = current_user"
+    " AND pg_has_role(session_user, oid, 'USAGE') AND (NOT (rolsuper OR rolbypassrls)"
+    " OR (SELECT rolsuper FROM pg_roles WHERE rolname = session_user))";
 
 static int64_t now_ms(void) {
     struct timespec now;
@@ -54,26 +62,28 @@ bool sp_pg_open(struct pg_link *link, const char *database) {
     const struct pg_address *address = link->address;
     char *seconds = sp_pg_format("%d", 1 + (int)(labs(link->deadline_ms - now_ms()) / 2000));
     char *target = sp_pg_format("%s %s", address->shown, address->secrets);
-    /* A later key wins. Only the first dbname is read as a connection string. */
-    const char *keys[] = {
-        "connect_timeout", "fallback_application_name", "dbname", "dbname", "password", NULL};
-    const char *values[] = {seconds, "spec-par", target, database, address->password, NULL};
+    /* A later key wins. Only the first dbname is read as a connection string. With SQL_ASCII the
+     * server converts nothing, so whatever it gives can be sent back. */
+    const char *keys[] = {"connect_timeout", "fallback_application_name", "dbname", "dbname",
+                          "password",        "client_encoding",           NULL};
+    const char *values[] = {seconds,           "spec-par",  target, database,
+                            address->password, "SQL_ASCII", NULL};
     link->conn = PQconnectdbParams(keys, values, true);
     free(seconds);
     free(target);
     if (PQstatus(link->conn) != CONNECTION_OK)
         return lose(link, PQerrorMessage(link->conn));
-    if (sp_pg_done(sp_pg_query(link, "%s", session_settings)))
+    if (sp_pg_done(sp_pg_query(link, "%s%s", session_settings, database ? own_role : "")))
         return true;
     sp_pg_close(link);
     return false;
 }
 
-bool sp_pg_accepts_connections(const struct pg_address *address) {
+PGPing sp_pg_ping(const struct pg_address *address) {
     char *target = sp_pg_format("connect_timeout=10 %s %s", address->shown, address->secrets);
     PGPing answer = PQping(target);
     free(target);
-    return answer == PQPING_OK;
+    return answer;
 }
 
 /* A session can outlive its server by a minute, asking for a checkpoint that nobody will make. */
@@ -112,6 +122,8 @@ static PGresult *collect(struct pg_link *link, void (*take)(void *, const PGresu
         last = next;
         if (PQresultStatus(last) == PGRES_FATAL_ERROR) {
             set_error(link, PQresultErrorMessage(last));
+            const char *state = PQresultErrorField(last, PG_DIAG_SQLSTATE);
+            link->was_locked_out = state && strcmp(state, "55P03") == 0;
             failed = true;
         } else if (take && PQntuples(last) > 0) {
             take(context, last);
@@ -141,6 +153,12 @@ bool sp_pg_done(PGresult *result) {
     bool succeeded = result != NULL;
     PQclear(result);
     return succeeded;
+}
+
+int sp_pg_count(PGresult *result) {
+    int count = result ? PQntuples(result) : -1;
+    PQclear(result);
+    return count;
 }
 
 bool sp_pg_stream(struct pg_link *link, const char *sql,

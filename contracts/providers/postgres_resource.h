@@ -28,13 +28,14 @@ struct pg_resource {
     struct pg_address address;
     struct pg_pool pool;
     struct pg_name shared, baseline;
-    char *bindir;        /* of a private server; NULL on an existing one */
-    char *account;       /* whom a private server runs as; NULL for ourselves */
-    char *login;         /* what an endpoint needs beside the server and the database */
-    int password_file;   /* or -1 */
-    bool has_databases;  /* `start` got as far as making one */
-    bool has_properties; /* sp_setup changed the database itself, which a copy does not inherit */
-    atomic_bool keeps;   /* a namespace outlives the run */
+    char *bindir;          /* of a private server; NULL on an existing one */
+    char *account;         /* whom a private server runs as; NULL for ourselves */
+    char *login;           /* what an endpoint needs beside the server and the database */
+    int password_file;     /* or -1 */
+    bool has_databases;    /* `start` got as far as making one */
+    bool has_properties;   /* sp_setup changed the database itself, which a copy does not inherit */
+    bool has_own_encoding; /* not that of the database which the pool connects to */
+    atomic_bool keeps;     /* a namespace outlives the run */
     atomic_ulong namespaces;
 };
 
@@ -59,6 +60,10 @@ void sp_pg_require(sp_op *op, const struct pg_link *link, bool ok, const char *d
 void sp_pg_start_server(sp_op *op);
 /* Lets its files outlive the run, and publishes how to open the database `name` in them. */
 void sp_pg_keep_server(sp_op *op, const char *name);
+
+/* postgres_crash.c */
+/* Shuts the private server down, and fails if one of the processes that it started had crashed. */
+void sp_pg_check_for_crash(sp_op *op);
 
 /* postgres_baseline.c */
 /* Makes the shared database into the baseline, which nobody can connect to. */

@@ -169,30 +169,23 @@ static void release_segment_on_exit(struct pid_file file) {
         shmctl(file.segment, IPC_RMID, NULL);
 }
 
-static void free_options(void *options) {
-    PQconninfoFree(options);
-}
-
-/* libpq takes a key that is left out from a PG variable or a service, meant for some other server.
- * These would lead a client away from ours, or make it refuse a login that needs no password. */
-static const char *private_address(sp_op *op, const char *directory) {
-    static const char steering[] = " hostaddr options channel_binding gssencmode require_auth "
-                                   "requirepeer target_session_attrs ";
-    const char *address = sp_call_format(op, "host=%s port=5432 user=postgres", directory);
-    PQconninfoOption *defaults = PQconndefaults();
-    sp_defer(free_options, defaults);
-    for (const PQconninfoOption *option = defaults; option && option->keyword; option++) {
-        const char *plain = option->compiled ? option->compiled : "";
-        if (option->val && strcmp(option->val, plain) != 0 &&
-            strstr(steering, sp_call_format(op, " %s ", option->keyword)))
-            address = sp_call_format(op, "%s %s='%s'", address, option->keyword, plain);
-    }
-    return address;
+/* Waiting for the server would be in vain if libpq will not even try to connect. */
+static void check_client(sp_op *op, const struct pg_address *address) {
+    if (sp_pg_ping(address) != PQPING_NO_ATTEMPT)
+        return;
+    struct pg_link link = {.address = address};
+    sp_pg_allow(&link, sp_op_timeout_ms(op));
+    sp_pg_open(&link, NULL);
+    sp_pg_close(&link);
+    sp_op_fail(op,
+               "libpq refuses every connection: %s\nCorrect or unset PGSERVICE, or whichever PG "
+               "variable is the cause",
+               link.error);
 }
 
 static bool is_ready(sp_op *op, void *address) {
     (void)op;
-    return sp_pg_accepts_connections(address);
+    return sp_pg_ping(address) == PQPING_OK;
 }
 
 void sp_pg_start_server(sp_op *op) {
@@ -201,9 +194,10 @@ void sp_pg_start_server(sp_op *op) {
     pg->account = choose_account(op);
     const char *directory = sp_op_server_directory(op, pg->account);
     const char *data = join(op, directory, "data");
+    sp_pg_address_private(&pg->address, directory);
+    check_client(op, &pg->address);
     make_cluster(op, directory, data);
     configure(op, directory, data);
-    sp_pg_address_parse(&pg->address, private_address(op, directory));
     const char *arguments[] = {join(op, pg->bindir, "postgres"), "-D", data, NULL};
     sp_command server = {.arguments = arguments,
                          .environment = environment,

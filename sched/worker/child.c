@@ -1,4 +1,5 @@
 /* A provider's commands and servers: waiting for them, judging them and stopping them. */
+#include "contracts/providers/call.h"
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/worker/launch.h"
@@ -247,6 +248,10 @@ void sp_op_start_server(sp_op *op, const sp_command *command,
 const char *sp_op_server_log(sp_op *op) {
     const struct child *server = newest_server(op->holding->estate);
     return server ? server->log : NULL;
+}
+
+void sp_call_excuse_server(sp_op *op) {
+    newest_server(op->holding->estate)->mourned = true;
 }
 
 void sp_op_check_servers(sp_op *op) {

@@ -24,4 +24,28 @@ test_our_own_specs_are_honest() {
     done
 }
 
+test_a_grant_of_a_role_escapes_a_namespace() {
+    SETUP_SQL='CREATE ROLE reader; CREATE ROLE writer' SPEC_SQL='GRANT writer TO reader' \
+        audit --filter namespace_runs "$(fixture postgres/steered)"
+    expect_verdicts 'namespace_runs namespace-escape'
+    expect_line '  note: it added (server) membership of reader in writer'
+}
+
+# Its bytes are not UTF-8, and its default role may read nothing.
+test_what_cannot_be_read_is_not_proven() {
+    start_existing_server
+    admin "CREATE ROLE guest ROLE app"
+    admin "CREATE DATABASE old OWNER app TEMPLATE template0 ENCODING SQL_ASCII LOCALE 'C'"
+    admin "CREATE TABLE closed (); SELECT lo_create(5)" old >/dev/null
+    SPECPAR_MY_DB_URL=$URL TEMPLATE=old SETUP_SQL="INSERT INTO notes (note) VALUES (E'\\xe9');
+        CREATE TABLE guarded (); ALTER TABLE guarded ENABLE ROW LEVEL SECURITY,
+        FORCE ROW LEVEL SECURITY; $(about_database 'ALTER DATABASE %I SET role = guest')" \
+        SPEC_SQL="SET ROLE NONE; UPDATE notes SET note = note || '!' WHERE id = 2" \
+        audit --filter '*_runs' "$(fixture postgres/steered)"
+    expect_verdicts 'own_data_runs foreign-write'
+    expect_equal "$(query '[.unreadable[].object] | sort | join(", ")')" \
+        '(large objects), (server), closed, guarded'
+    expect_doubt namespace_runs namespace-escape 'could not be read'
+}
+
 run_tests "$@"

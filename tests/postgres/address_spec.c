@@ -2,6 +2,7 @@
 #include "contracts/providers/postgres_database.h"
 
 #include <specpar/specpar.h>
+#include <stdio.h>
 #include <string.h>
 
 SP_STATEFUL_SPEC(address, struct pg_address, sp_isolation(SP_INSTANCE_PER_LEAF));
@@ -33,6 +34,23 @@ SP_TEST(address, keeps_odd_values_whole_and_other_secrets_apart) {
     sp_expect_str_eq(self->shown, "host='/it\\'s a\\\\b' dbname=postgres");
     sp_expect_str_eq(self->secrets, "sslpassword=secret");
     sp_expect_null(self->password);
+}
+
+SP_TEST(address, shows_no_option_that_libpq_hides) {
+    PQconninfoOption *options = PQconndefaults();
+    int hidden = 0;
+    for (const PQconninfoOption *option = options; option->keyword; option++) {
+        if (!*option->dispchar && !strstr(option->keyword, "scram"))
+            continue;
+        char text[128];
+        snprintf(text, sizeof text, "host=here %s=hunter2", option->keyword);
+        sp_expect_null(sp_pg_address_parse(self, text));
+        sp_expect_str_eq(self->shown, "host=here dbname=postgres");
+        sp_pg_address_free(self);
+        hidden++;
+    }
+    PQconninfoFree(options);
+    sp_expect_gt(hidden, 2);
 }
 
 static const struct {

@@ -157,4 +157,48 @@ test_remains_go_with_the_next_run_or_by_the_record() {
     expect_equal "$(databases)" ""
 }
 
+test_a_session_of_another_role() {
+    start_existing_server
+    admin "CREATE ROLE guest LOGIN PASSWORD 'welcome'"
+    export SPECPAR_MY_DB_URL=$URL
+    hold
+    mkfifo input
+    PGPASSWORD=welcome psql -XAt -d "host=$SOCKETS user=guest $(grep -o 'dbname=.*' held)" \
+        <input >answer &
+    exec 7>input
+    echo 'SELECT 1;' >&7
+    wait_until test -s answer
+    release
+    exec 7>&-
+    expect_status 4
+    expect_count 1 'a session of the role "guest" is still open'
+    expect_text 'GRANT pg_signal_backend to "app"'
+    admin "GRANT pg_signal_backend TO app"
+    LEFT_OPEN='user=guest password=welcome' run "$SPEC_PAR" --filter '*_runs' "$(fixture steered)"
+    expect_status 0
+    expect_equal "$(databases)" ""
+}
+
+test_a_transaction_prepared_as_another_role_in_a_closed_database() {
+    start_existing_server
+    admin "CREATE ROLE guest ROLE app"
+    SPECPAR_MY_DB_URL=$URL SPEC_SQL="$(about_database 'ALTER DATABASE %I CONNECTION LIMIT 0');
+        COMMIT; BEGIN; SET ROLE guest; PREPARE TRANSACTION 'half'" \
+        run "$SPEC_PAR" --filter namespace_runs "$(fixture steered)"
+    expect_status 0
+    expect_equal "$(databases)" ""
+}
+
+test_copies_keep_properties_in_another_encoding() {
+    start_existing_server
+    admin "CREATE DATABASE old OWNER app TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'"
+    SPECPAR_MY_DB_URL=$URL TEMPLATE=old SETUP_SQL="$(about_database "COMMENT ON DATABASE %I IS
+        E''caf\\xe9''"); $(about_database 'REVOKE TEMPORARY ON DATABASE %I FROM app, PUBLIC')" \
+        SPEC_SQL="SELECT encode(convert_to(shobj_description(oid, 'pg_database'), 'UTF8'), 'hex') ||
+        has_database_privilege(oid, 'TEMP') FROM pg_database WHERE datname = current_database()" \
+        run "$SPEC_PAR" -v --filter '*_runs' "$(fixture steered)"
+    expect_status 0
+    expect_count 2 'result: 636166c3a9false$'
+}
+
 run_tests "$@"

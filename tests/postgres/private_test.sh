@@ -118,4 +118,46 @@ test_next_run_removes_what_a_killed_run_left() {
     expect_not test -e "$directory"
 }
 
+# Each of libpq's variables, also those of releases after the one that is installed.
+test_no_variable_or_service_steers_the_client() {
+    local name
+    for name in SSLCERTMODE MINPROTOCOLVERSION MAXPROTOCOLVERSION SSLNEGOTIATION SSLMODE REQUIREAUTH \
+        SSLMINPROTOCOLVERSION SSLMAXPROTOCOLVERSION LOADBALANCEHOSTS HOSTADDR GSSDELEGATION; do
+        export "PG$name=nonsense!"
+    done
+    printf '[other]\nhost=%s\nreplication=true\nuser=none\n' "$SCRATCH/none" >services
+    PGSERVICEFILE=$SCRATCH/services PGSERVICE=other PGSSLROOTCERT=system PGAPPNAME=mine \
+        SPEC_SQL='SHOW application_name' run "$SPEC_PAR" -v --filter '*_runs' "$(fixture steered)"
+    expect_status 0
+    expect_count 2 'result: mine$'
+}
+
+test_a_namespace_is_dropped_though_a_transaction_has_locked_it() {
+    LEFT_OPEN='' LEFT_SQL="BEGIN; $(about_database 'ALTER DATABASE %I CONNECTION LIMIT 9')" \
+        TIMEOUT_MS=20000 run "$SPEC_PAR" --filter namespace_runs "$(fixture steered)"
+    expect_status 0
+}
+
+is_streaming() {
+    [[ $(psql -XAt -d "$(cat held)" -c 'SELECT active FROM pg_replication_slots') == t ]]
+}
+
+# The reader connects again as soon as it can, which the removal of a subscription lets it.
+test_a_namespace_with_a_replication_slot_in_use_is_dropped() {
+    local reader
+    CONFIG='wal_level = logical' hold
+    psql -Xq -d "$(cat held)" -c "SELECT pg_create_logical_replication_slot('feed', 'pgoutput')" \
+        -c "CREATE SUBSCRIPTION s CONNECTION '' PUBLICATION p WITH (connect = false)" >/dev/null 2>&1
+    while [[ ! -e ended && -e held ]]; do
+        pg_recvlogical -d "$(cat held)" --slot feed --start --no-loop -o proto_version=1 \
+            -o publication_names=p -f /dev/null 2>/dev/null || true
+    done &
+    reader=$!
+    wait_until is_streaming
+    release
+    touch ended
+    wait "$reader"
+    expect_status 0
+}
+
 run_tests "$@"

@@ -62,6 +62,11 @@ admin() {
     psql -XqAt -v ON_ERROR_STOP=1 -h "$SOCKETS" -U boss -d "${2:-postgres}" -c "$1"
 }
 
+# about_database STATEMENT: SQL that runs it, with %I for the current database.
+about_database() {
+    echo "DO \$\$ BEGIN EXECUTE format('$1', current_database()); END \$\$"
+}
+
 databases() {
     admin "SELECT datname FROM pg_database WHERE datname !~ '^(postgres|template[01])$' ORDER BY 1"
 }

@@ -17,10 +17,13 @@ static void migrate(const char *endpoint) {
         "CREATE TYPE mood AS ENUM ('calm'); CREATE AGGREGATE most (int) (SFUNC = int4larger,"
         " STYPE = int); CREATE FUNCTION one() RETURNS int LANGUAGE sql AS 'SELECT 1';"
         "CREATE MATERIALIZED VIEW later AS SELECT 1 AS n WITH NO DATA;"
-        "SELECT lo_from_bytea(7, 'big')");
+        "CREATE TEXT SEARCH CONFIGURATION words (COPY = simple);"
+        "CREATE ROLE reader BYPASSRLS; CREATE ROLE writer; CREATE FOREIGN DATA WRAPPER far;"
+        "CREATE SERVER away FOREIGN DATA WRAPPER far; SELECT lo_from_bytea(7, 'big')");
 }
 
-SP_RESOURCE(db, &sp_postgres, sp_setup(migrate));
+SP_RESOURCE(db, &sp_postgres, sp_setup(migrate),
+            sp_setting("config", "wal_level = logical\nmax_prepared_transactions = 1"));
 
 struct subject {
     struct pg_resource pg;
@@ -41,7 +44,6 @@ SP_BEFORE_SPEC(database) {
 
 SP_AFTER_SPEC(database) {
     sp_pg_address_free(&self->pg.address);
-    sql(sql_open(sp_endpoint(db)), "DROP ROLE IF EXISTS guest"); /* no reset removes a role */
 }
 
 #define ALTER_DATABASE(change)                                                                     \
@@ -65,7 +67,33 @@ static const struct {
     {"ALTER TYPE mood ADD VALUE 'cross'", "(schema): type mood", "(schema): type mood"},
     {"DROP FUNCTION one", "(schema): function one()", ""},
     {ALTER_DATABASE("SET TimeZone = ''Asia/Tokyo''"), "", "(schema): setting TimeZone"},
-    {"CREATE ROLE guest", "", "(server): role guest"},
+    {ALTER_DATABASE("SET role = reader"), "", "(schema): setting role"},
+    {ALTER_DATABASE("SET quote_all_identifiers = on"), "",
+     "(schema): setting quote_all_identifiers"},
+    {ALTER_DATABASE("SET search_path = nowhere"), "", "(schema): setting search_path"},
+    {ALTER_DATABASE("OWNER TO writer"), "(schema): database", "(schema): database"},
+    {"ALTER TABLE heap FORCE ROW LEVEL SECURITY", "(schema): table heap", "(schema): table heap"},
+    {"GRANT SELECT ON LARGE OBJECT 7 TO reader", "(large objects): 7", "(large objects): 7"},
+    {"COMMENT ON TABLE item IS 'x'", "", "(schema): comment on table item"},
+    {"REVOKE EXECUTE ON FUNCTION pg_sleep FROM PUBLIC", "(schema): privileges on built-in objects",
+     "(schema): privileges on built-in objects"},
+    {"CREATE FUNCTION pg_catalog.two() RETURNS int LANGUAGE sql AS 'SELECT 2'", "",
+     "(schema): function two()"},
+    {"ALTER TEXT SEARCH CONFIGURATION words DROP MAPPING FOR url", "(schema): mappings of words",
+     "(schema): mappings of words"},
+    {"CREATE PUBLICATION news", "", "(schema): publication news"},
+    {"CREATE STATISTICS pair ON name, price FROM item", "", "(schema): statistics object pair"},
+    {"ALTER SERVER away OPTIONS (a 'b')", "(schema): server away", "(schema): server away"},
+    {"CREATE USER MAPPING FOR reader SERVER away", "",
+     "(schema): user mapping for reader on server away"},
+    {"CREATE FOREIGN TABLE there () SERVER away", "",
+     "there (it is a foreign table, whose rows are outside the database); (schema): foreign table "
+     "there"},
+    {"SELECT pg_create_logical_replication_slot('feed', 'pgoutput')", "",
+     "(schema): replication slot feed"},
+    {"CREATE SUBSCRIPTION news CONNECTION '' PUBLICATION p WITH (connect = false)", "",
+     "(schema): subscription news"},
+    {"BEGIN; PREPARE TRANSACTION 'later'", "", "(schema): prepared transaction later"},
     {"INSERT INTO item (name) VALUES ('c'); DELETE FROM item WHERE name = 'c'", "", ""},
     {"VACUUM FULL ANALYZE", "", ""},
     {"CREATE TEMP TABLE mine (id serial PRIMARY KEY); INSERT INTO mine DEFAULT VALUES", "", ""},
@@ -78,4 +106,68 @@ SP_TEST_EACH(database, differs_by, changes, sp_row_name("%s", row->sql)) {
     const char *after = snapshot(&self->holding);
     sp_expect_str_eq(only_in(before, after), row->lost);
     sp_expect_str_eq(only_in(after, before), row->gained);
+}
+
+/* Otherwise it passes for a namespace, whose snapshot leaves the server out and is quicker. */
+static void include_server(struct subject *self) {
+    snprintf(self->pg.shared.text, sizeof self->pg.shared.text, "%s",
+             strrchr(sp_endpoint(db), '=') + 1);
+}
+
+/* No reset undoes these, so each row does. */
+static const struct {
+    const char *sql, *undo, *gained;
+} server_changes[] = {
+    {"CREATE ROLE guest", "DROP ROLE guest", "(server): role guest"},
+    {"ALTER ROLE reader LOGIN", "ALTER ROLE reader NOLOGIN", "(server): role reader"},
+    {"ALTER ROLE reader PASSWORD 'x'", "ALTER ROLE reader PASSWORD NULL", "(server): role reader"},
+    {"COMMENT ON ROLE reader IS 'x'", "COMMENT ON ROLE reader IS NULL", "(server): role reader"},
+    {"GRANT writer TO reader", "REVOKE writer FROM reader",
+     "(server): membership of reader in writer"},
+    {"ALTER ROLE reader SET work_mem = 99", "ALTER ROLE reader RESET ALL",
+     "(server): setting work_mem for reader"},
+    {"ALTER ROLE ALL SET work_mem = 99", "ALTER ROLE ALL RESET ALL",
+     "(server): setting work_mem for all roles"},
+    {"ALTER DATABASE template1 SET work_mem = 99", "ALTER DATABASE template1 RESET ALL",
+     "(server): setting work_mem in database template1"},
+    {"GRANT CREATE ON DATABASE template0 TO reader",
+     "REVOKE CREATE ON DATABASE template0 FROM reader", "(server): database template0"},
+    {"CREATE DATABASE specpar_mine ALLOW_CONNECTIONS false", "DROP DATABASE specpar_mine",
+     "(server): database specpar_mine"},
+    {"ALTER SYSTEM SET work_mem = 99", "ALTER SYSTEM RESET ALL",
+     "(server): system setting work_mem"},
+    {"ALTER TABLESPACE pg_default SET (seq_page_cost = 2)",
+     "ALTER TABLESPACE pg_default RESET (seq_page_cost)", "(server): tablespace pg_default"},
+    {"GRANT SET ON PARAMETER jit TO reader", "REVOKE SET ON PARAMETER jit FROM reader",
+     "(server): privileges on parameter jit"},
+    {"SELECT pg_create_physical_replication_slot('wal')", "SELECT pg_drop_replication_slot('wal')",
+     "(server): replication slot wal"},
+    {"SELECT pg_replication_origin_create('there')", "SELECT pg_replication_origin_drop('there')",
+     "(server): replication origin there"},
+    {"SELECT lo_create(8)", "SELECT lo_unlink(8)", "(database postgres) (large objects): 8"},
+    {"CREATE TABLE stray ()", "DROP TABLE stray", "(database postgres) (schema): table stray"},
+};
+
+SP_TEST(database, differs_by_what_belongs_to_the_server) {
+    include_server(self);
+    PGconn *conn = sql_open(scoped(sp_pg_format("%s dbname=postgres", sp_endpoint(db))));
+    const char *before = snapshot(&self->holding);
+    for (size_t i = 0; i < sizeof server_changes / sizeof *server_changes; i++) {
+        if (strstr(server_changes[i].sql, "ON PARAMETER") && PQserverVersion(conn) < 150000)
+            continue;
+        sql(conn, server_changes[i].sql);
+        sp_expect_str_eq(only_in(snapshot(&self->holding), before), server_changes[i].gained);
+        sql(conn, server_changes[i].undo);
+    }
+    sp_expect_str_eq(only_in(snapshot(&self->holding), before), "");
+}
+
+SP_TEST(database, reads_on_past_locked_tables) {
+    include_server(self);
+    sql(sql_open(sp_endpoint(db)), "BEGIN; LOCK item, heap");
+    const char *entries = snapshot(&self->holding);
+    sp_expect_str_contains(entries, "unreadable item (canceling statement due to lock timeout)");
+    sp_expect_str_contains(entries, "unreadable heap (canceling statement due to lock timeout)");
+    sp_expect_str_contains(entries, "r='k', t=1");
+    sp_expect_str_contains(entries, "(server): role reader");
 }

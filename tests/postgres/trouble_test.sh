@@ -116,4 +116,48 @@ test_server_is_killed_under_a_call_that_hangs() {
     expect_count 1 'the server was killed by signal 9'
 }
 
+test_setup_leaves_what_no_copy_would_have() {
+    export CONFIG=$'wal_level = logical\nmax_prepared_transactions = 1'
+    SETUP_SQL="BEGIN; CREATE TABLE lost (); PREPARE TRANSACTION 'half'" \
+        expect_start_to_fail "sp_setup left the prepared transaction 'half'"
+    rmdir "$TMPDIR"
+    SETUP_SQL="SELECT pg_create_logical_replication_slot('feed', 'pgoutput')" \
+        expect_start_to_fail "sp_setup left the replication slot 'feed'"
+    rmdir "$TMPDIR"
+    SETUP_SQL="CREATE SUBSCRIPTION news CONNECTION '' PUBLICATION p WITH (connect = false)" \
+        expect_start_to_fail "sp_setup left the subscription 'news'"
+}
+
+test_a_service_that_does_not_exist() {
+    touch services
+    PGSERVICEFILE=services PGSERVICE=absent expect_start_to_fail 'service "absent" not found'
+    expect_text 'unset PGSERVICE'
+}
+
+# signal_backend SIGNAL STATUS
+signal_backend() {
+    ulimit -c 0
+    SIGNAL=$1 run "$SPEC_PAR" --filter signals "$(fixture steered)"
+    expect_status "$2"
+}
+
+test_a_backends_crash_fails_the_run() {
+    signal_backend SEGV 4
+    expect_text 'crashed with signal 11'
+    CONFIG='restart_after_crash = on' signal_backend ABRT 4
+    expect_text 'crashed with signal 6'
+    CONFIG='log_min_messages = panic' signal_backend SEGV 4
+    expect_text 'crashed: the server exited with status 1'
+}
+
+test_the_postmasters_crash_fails_the_run() {
+    POSTMASTER=1 signal_backend SEGV 4
+    expect_count 1 'the server was killed by signal 11'
+}
+
+test_a_backend_may_be_killed_on_purpose() {
+    signal_backend TERM 0
+    signal_backend KILL 0
+}
+
 run_tests "$@"

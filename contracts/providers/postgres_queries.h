@@ -1,0 +1,19 @@
+/* The queries that a snapshot is made of. An entry is a row of a key and a value. */
+#ifndef CONTRACTS_PROVIDERS_POSTGRES_QUERIES_H
+#define CONTRACTS_PROVIDERS_POSTGRES_QUERIES_H
+
+/* Gives no entries, but a row for each group of them: its name, and the query for its entries, or
+ * NULL for a foreign table. */
+extern const char sp_pg_groups[];
+/* The entries of the current database's schema. */
+extern const char sp_pg_definitions[];
+/* Those that the server's shared catalogues hold about the current database. */
+extern const char sp_pg_database_properties[];
+/* The rest of the shared catalogues, but for spec-par's databases. It takes a superuser. */
+extern const char sp_pg_server_objects[];
+/* The server's parameter privileges, from release 15 on. */
+extern const char sp_pg_parameter_privileges[];
+/* Gives the names of the databases that are not spec-par's and that take connections. */
+extern const char sp_pg_other_databases[];
+
+#endif
