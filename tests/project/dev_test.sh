@@ -66,10 +66,64 @@ test_it_installs_only_what_is_missing_and_checks_the_result() {
     expect_line 'dev: could not install: cmake ninja-build'
 }
 
+test_latest_without_micromamba_says_how_to_get_it() {
+    bare_machine
+    dev latest
+    expect_status 1
+    expect_text 'latest needs micromamba in PATH'
+    expect_not test -e build
+}
+
+# Gives ./dev an environment in which everything is version 2, and a build that reports ./used.
+# shellcheck disable=SC2016 # for the stand-ins
+latest_machine() {
+    bare_machine
+    local tool
+    for tool in rm mkdir cp ln touch nproc; do ln -s "$(type -P $tool)" bin; done
+    stand_in micromamba 'echo install >>calls; mkdir -p build/latest/tools/conda-meta build/latest/tools/bin
+        for name in cmake gcc libxml2; do touch build/latest/tools/conda-meta/$name-2-0.json; done'
+    stand_in versions 'sed "/^cmake /d" ../../../used >>versions'
+    stand_in cmake 'case $1 in
+        --version) sed -n "s/^cmake/cmake version/p" used ;;
+        -B) echo "$*" >>calls; mkdir -p "$2/tests/project/fixtures"
+            cp bin/versions "$2/tests/project/fixtures" ;;
+        esac'
+    printf '%s 2\n' cmake gcc libxml2 >used
+}
+
+test_latest_fails_if_the_build_uses_another_version() {
+    latest_machine
+    dev latest build gcc
+    expect_status 0
+    expect_equal "$(<"$OUT")" "$(<used)"
+    expect_text -DSPECPAR_WERROR=ON calls
+    local package
+    for package in cmake gcc libxml2; do
+        sed -i "s/ 1$/ 2/; s/^$package 2/$package 1/" used
+        dev latest build gcc
+        expect_status 1
+        expect_text "the build uses $package 1, which is not the one in"
+    done
+}
+
+test_latest_installs_again_only_when_its_tools_are_old_or_the_list_has_changed() {
+    latest_machine
+    dev latest build gcc
+    dev latest build gcc
+    expect_count 1 '^install$' calls
+    touch -d '8 days ago' build/latest/packages
+    dev latest build gcc
+    expect_count 2 '^install$' calls
+    echo gcc >build/latest/packages
+    dev latest build gcc
+    expect_count 3 '^install$' calls
+}
+
 test_bad_usage_is_refused_before_any_install() {
     bare_machine
     local words
-    for words in tset 'test plian' 'fuzz soon' 'chaos 0' 'lint nothing.c' 'format nothing.c'; do
+    for words in tset 'test plian' 'fuzz soon' 'chaos 0' 'lint nothing.c' 'format nothing.c' \
+        'latest gc'; do
         # shellcheck disable=SC2086 # two words
         dev $words
         expect_status 2
