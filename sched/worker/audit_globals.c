@@ -36,9 +36,10 @@ struct comparison {
 
 static bool is_foreign_library(const char *path) {
     static const char *const patterns[] = {
-        "/lib/*",        "/lib64/*",      "/usr/lib/*",        "/usr/lib64/*",  "/usr/local/lib/*",
-        "*/ld-linux*",   "*/libc.so*",    "*/libm.so*",        "*/libgcc_s.*",  "*/libstdc++.*",
-        "*/libc++*.so*", "*/lib?san.so*", "*/libjemalloc.so*", "*/libubsan.so*"};
+        "/lib/*",        "/lib64/*",      "/usr/lib/*",        "/usr/lib64/*",   "/usr/local/lib/*",
+        "*/ld-linux*",   "*/libc.so*",    "*/libm.so*",        "*/libgcc_s.*",   "*/libstdc++.*",
+        "*/libc++*.so*", "*/lib?san.so*", "*/libjemalloc.so*", "*/libubsan.so*", "*/libsqlite3.so*",
+        "*/libpq.so*"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], path, 0) == 0)
             return true;

@@ -100,6 +100,16 @@ test_a_library_of_the_users() {
     expect_doubt first shared-global 'libcount.so is stripped'
 }
 
+test_a_providers_client_library_is_not_watched_in_any_prefix() {
+    echo 'static volatile int calls; void count(void) { calls++; }' >count.c
+    local library
+    for library in libsqlite3.so.99 libpq.so.99; do
+        "$CC" -shared -fPIC -o $library count.c
+        LIBRARY=./$library audit "$(fixture globals)"
+        expect_variables "$VARIABLES"
+    done
+}
+
 test_leaked_bytes_are_put_down_to_their_steps() {
     has_jemalloc || skip "jemalloc does not serve malloc"
     audit --filter 'among*' --filter 'on_a*' --filter 'in_every*' "$(fixture leaks)"
