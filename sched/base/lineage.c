@@ -115,12 +115,38 @@ static unsigned sanitizer_threads(void) {
     return 1;
 }
 
+bool sp_is_allocator_thread(pid_t thread) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/comm", (int)thread);
+    struct buffer name = {0};
+    sp_read_file(path, &name);
+    bool is = strcmp(sp_buffer_text(&name), "jemalloc_bg_thd\n") == 0;
+    sp_buffer_free(&name);
+    return is;
+}
+
+/* jemalloc's own do not count: it takes their locks round a fork. */
+static bool has_threads_at_most(unsigned limit) {
+    struct stat status;
+    if (stat("/proc/self/task", &status) == 0 && status.st_nlink <= 2 + limit)
+        return true;
+    DIR *tasks = opendir("/proc/self/task");
+    if (!tasks)
+        return false;
+    unsigned count = 0;
+    for (const struct dirent *entry; (entry = readdir(tasks));) {
+        long thread = strtol(entry->d_name, NULL, 10);
+        count += thread > 0 && !sp_is_allocator_thread((pid_t)thread);
+    }
+    closedir(tasks);
+    return count <= limit;
+}
+
 bool sp_single_threaded(void) {
-    unsigned links = 3 + sanitizer_threads();
+    unsigned limit = 1 + sanitizer_threads();
     /* A thread stays listed for a moment after it has been joined. */
     for (uint64_t pause = MILLISECOND / 16; pause < 200 * MILLISECOND; pause *= 2) {
-        struct stat tasks;
-        if (stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink <= links)
+        if (has_threads_at_most(limit))
             return true;
         sp_nap(pause);
     }

@@ -40,7 +40,9 @@ void sp_each_child(pid_t thread, void (*visit)(pid_t pid, void *context), void *
 
 bool sp_under_tsan(void);
 
-/* Whether the caller is this process's only thread, apart from a sanitizer's own. */
+/* Whether that thread of this process is one of jemalloc's background threads. */
+bool sp_is_allocator_thread(pid_t thread);
+/* Whether the caller is this process's only thread, apart from a sanitizer's and jemalloc's. */
 bool sp_single_threaded(void);
 
 #endif

@@ -1,6 +1,7 @@
 /* Counts the descriptors and threads that a spec leaves, as /proc lists them. */
 #include "sched/base/clock.h"
 #include "sched/base/file.h"
+#include "sched/base/lineage.h"
 #include "sched/base/memory.h"
 #include "sched/worker/audit_watch.h"
 
@@ -33,7 +34,8 @@ static bool list(struct handles_watch *watch, struct mark opener) {
     uint32_t count = 0;
     for (const struct dirent *entry; (entry = readdir(listing));) {
         struct handle handle = {strtol(entry->d_name, NULL, 10), opener};
-        if (entry->d_name[0] == '.' || (!threads && handle.number == dirfd(listing)))
+        if (entry->d_name[0] == '.' || (threads ? sp_is_allocator_thread((pid_t)handle.number)
+                                                : handle.number == dirfd(listing)))
             continue;
         const struct handle *known =
             watch->count ? bsearch(&handle, watch->handles, watch->count, sizeof handle, by_number)
