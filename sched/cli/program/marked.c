@@ -13,8 +13,7 @@ static Elf_Data *segment_data(Elf *elf, const GElf_Phdr *segment, Elf_Type type)
     return elf_getdata_rawchunk(elf, (int64_t)segment->p_offset, segment->p_filesz, type);
 }
 
-static bool holds_mark(Elf *elf, const GElf_Phdr *segment) {
-    Elf_Data *data = segment_data(elf, segment, segment->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+static bool has_mark(Elf_Data *data) {
     GElf_Nhdr note;
     size_t name, contents;
     for (size_t at = 0; data && (at = gelf_getnote(data, at, &note, &name, &contents));)
@@ -22,6 +21,12 @@ static bool holds_mark(Elf *elf, const GElf_Phdr *segment) {
             memcmp((char *)data->d_buf + name, MARK_OWNER, sizeof MARK_OWNER) == 0)
             return true;
     return false;
+}
+
+/* mold puts notes of both alignments in one segment. */
+static bool holds_mark(Elf *elf, const GElf_Phdr *segment) {
+    return has_mark(segment_data(elf, segment, ELF_T_NHDR)) ||
+           (segment->p_align == 8 && has_mark(segment_data(elf, segment, ELF_T_NHDR8)));
 }
 
 static bool says_pie(Elf *elf, const GElf_Phdr *segment) {
