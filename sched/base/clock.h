@@ -8,11 +8,8 @@
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
 
-static inline uint64_t sp_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
+/* Nanoseconds. No mock or preload reaches it. Safe in a signal handler. */
+uint64_t sp_now(void);
 
 /* Sleeps for at most `duration` nanoseconds; a signal cuts it short. */
 static inline void sp_nap(uint64_t duration) {

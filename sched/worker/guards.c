@@ -57,6 +57,14 @@ __attribute__((constructor)) static void find_real_exit(void) {
     *(void **)&real_exit = dlsym(RTLD_NEXT, "_exit");
 }
 
+/* Not by way of _exit, since lld wraps even a call within the file that defines it. */
+static _Noreturn void end_process(int status) {
+    if (real_exit)
+        real_exit(status);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
 int sp_unguarded_unsetenv(const char *name) {
     REAL(unsetenv);
     return real(name);
@@ -116,21 +124,18 @@ __attribute__((weak)) FILE *freopen64(const char *path, const char *mode, FILE *
 
 __attribute__((weak)) void _exit(int status) {
     sp_faults_refuse_exit("_exit", status);
-    if (real_exit)
-        real_exit(status);
-    for (;;)
-        syscall(SYS_exit_group, status);
+    end_process(status);
 }
 
 __attribute__((weak)) void _Exit(int status) {
     sp_faults_refuse_exit("_Exit", status);
-    _exit(status);
+    end_process(status);
 }
 
 __attribute__((weak)) void quick_exit(int status) {
     sp_faults_refuse_exit("quick_exit", status);
     REAL(quick_exit);
     real(status);
-    _exit(status);
+    end_process(status);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -15,7 +15,7 @@ expect_no_leak() {
     expect_not test -e nothing
 }
 
-# One build shows three things, since it compiles the whole product.
+# One build shows four things, since it compiles the whole product.
 test_fetch_content_without_libpq_or_jemalloc() {
     mkdir origin
     cp -r "$SOURCE_DIR"/{CMakeLists.txt,bench,contracts,docs,include,sched,tests} origin
@@ -25,7 +25,9 @@ test_fetch_content_without_libpq_or_jemalloc() {
     git -C origin -c user.name=test -c user.email=test@localhost commit --quiet --message Copy
     hide_module libpq
     rm -f modules/jemalloc.pc
-    build_project "$CONSUMER/fetched" -DSPECPAR_URL="file://$PWD/origin" -DSPECPAR_JEMALLOC=OFF \
+    printf '%s\n' "${MOCKED_TARGET[@]}" >mocked.cmake
+    build_project "$CONSUMER/fetched" -DCMAKE_PROJECT_notes_INCLUDE="$PWD/mocked.cmake" \
+        -DSPECPAR_URL="file://$PWD/origin" -DSPECPAR_JEMALLOC=OFF \
         -DSPECPAR_COMMIT="$(git -C origin rev-parse HEAD)" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
     expect_no_text postgres.c
     expect_no_leak
@@ -33,6 +35,7 @@ test_fetch_content_without_libpq_or_jemalloc() {
     succeeds ctest --test-dir out
     succeeds ldd out/notes
     expect_no_text jemalloc
+    expect_only_the_suite_mocked out/mocked
 }
 
 test_add_subdirectory() {
@@ -45,6 +48,8 @@ test_add_subdirectory() {
 
 test_the_outer_projects_settings_do_not_break_the_build() {
     write_project 'set(CMAKE_C_STANDARD 99)' 'set(CMAKE_UNITY_BUILD ON)' 'set(BUILD_SHARED_LIBS ON)' \
+        'set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)' "${MOCKED_TARGET[@]}" \
+        "set_target_properties(mocked PROPERTIES RUNTIME_OUTPUT_DIRECTORY \"$PWD\")" \
         'add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wcast-qual -Werror)' \
         "add_subdirectory(\"$SOURCE_DIR\" spec-par EXCLUDE_FROM_ALL)" \
         "specpar_add_suite(notes \"$CONSUMER/notes_spec.c\" LIBRARIES specpar::sqlite)"
@@ -54,6 +59,7 @@ test_the_outer_projects_settings_do_not_break_the_build() {
     # The search of a build directory must not take spec-par's own programs for suites.
     succeeds out/spec-par/spec-par out
     expect_last_line '2 passed, 0 failed, 0 skipped'
+    expect_only_the_suite_mocked ./mocked
 }
 
 test_a_missing_library_is_named_with_its_package() {

@@ -61,3 +61,21 @@ hide_module() {
     export PKG_CONFIG_LIBDIR=$PWD/modules
     expect_not pkg-config "$1"
 }
+
+# A suite with a mock, and the lines of CMake that build it.
+MOCKED=$SOURCE_DIR/tests/package/samples/mocked.c
+# shellcheck disable=SC2034 # for the test scripts
+MOCKED_TARGET=("add_executable(mocked \"$MOCKED\")" 'target_link_libraries(mocked specpar::specpar)'
+    'target_link_options(mocked PRIVATE LINKER:--wrap=write)')
+
+# expect_only_the_suite_mocked EXECUTABLE: run directly, the runner too is linked with the mocks.
+expect_only_the_suite_mocked() {
+    local runner
+    for runner in "$SPEC_PAR" env; do
+        run timeout -k 5 120 "$runner" "$1"
+        expect_status 1
+        expect_text 'FAILED bad/fails'
+        expect_text '"another"'
+        expect_last_line '1 passed, 1 failed, 0 skipped'
+    done
+}
