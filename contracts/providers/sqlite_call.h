@@ -4,9 +4,14 @@
 
 #include <specpar/sqlite.h>
 
-/* A connection for the calling thread alone. It is closed when the call ends, after the statements
- * deferred later. */
-sqlite3 *sp_sqlite_connect(sp_op *op, const char *path);
-void sp_sqlite_snapshot(sp_op *op);
+#define DATABASE_NAME "db.sqlite"
+
+/* From now on, this process's connections to files under `directory` start with that timeout. */
+void sp_sqlite_set_busy_timeout(sp_op *op, const char *directory, int milliseconds);
+/* A name that opens a file of the baseline without putting a journal beside it, which a namespace
+ * might copy. It lasts until the call ends. */
+const char *sp_sqlite_immutable_uri(sp_op *op, const char *path);
+/* The `snapshot` of struct file_rules. */
+void sp_sqlite_snapshot_database(sp_op *op, const char *path, const char *key);
 
 #endif

@@ -11,8 +11,8 @@ extern "C" {
 #endif
 
 /* The endpoint is the path of a database file in WAL mode, for sqlite3_open. A namespace is a copy
- * of what sp_setup left, and a reset puts that back. Every connection that a process with specs
- * opens to one of these files starts with a busy timeout.
+ * of what sp_setup left in that file's directory, and a reset puts that back. Every connection that
+ * a process with specs opens to one of these files starts with a busy timeout.
  *
  * Setting: "busy_timeout_ms" (default 30000). */
 extern const sp_provider sp_sqlite;

@@ -1,10 +1,13 @@
 /* Each leaf finds the directory as sp_setup left it, whatever harm the one before it did. */
 #include "tests/providers/scratch.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <sys/xattr.h>
 
 enum {
-    LONG_AGO = 1000000000
+    LONG_AGO = 1000000000,
+    HOLE = 1 << 26
 };
 
 static void fill(const char *root) {
@@ -21,6 +24,13 @@ static void fill(const char *root) {
     sp_assert_eq(symlink("seed", at(root, "relative")), 0);
     sp_assert_eq(symlink(at(root, "seed"), at(root, "absolute")), 0);
     sp_assert_eq(symlink("nowhere", at(root, "dangling")), 0);
+    sp_assert_eq(mknod(at(root, "socket"), S_IFSOCK | 0600, 0), 0);
+    sp_assert_eq(link(at(root, "seed"), at(root, "twin")), 0);
+    sp_assert(setxattr(at(root, "seed"), "user.tag", "red", 3, 0) == 0 || errno == ENOTSUP);
+    int sparse = open(at(root, "sparse"), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    sp_assert_eq(pwrite(sparse, "x", 1, HOLE), 1);
+    sp_assert_eq(ftruncate(sparse, (off_t)2 * HOLE), 0);
+    close(sparse);
 }
 
 SP_RESOURCE(files, &sp_directory, sp_setup(fill));
@@ -30,6 +40,16 @@ static struct stat status_of(const char *path) {
     struct stat status;
     sp_assert_eq(lstat(path, &status), 0, "%s", path);
     return status;
+}
+
+static void expect_sparse(const char *path) {
+    sp_expect_eq(status_of(path).st_size, (off_t)2 * HOLE);
+    sp_expect_lt(status_of(path).st_blocks * 512, HOLE);
+    char bytes[3] = "???";
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    sp_expect_eq(pread(file, bytes, sizeof bytes, HOLE - 1), 3);
+    sp_expect_eq(memcmp(bytes, "\0x", sizeof bytes), 0);
+    close(file);
 }
 
 static void expect_pristine(const char *root) {
@@ -43,6 +63,13 @@ static void expect_pristine(const char *root) {
     sp_expect(S_ISLNK(status_of(at(root, "dangling")).st_mode));
     sp_expect_str_eq(scoped(realpath(at(root, "relative"), NULL)), at(root, "seed"));
     sp_expect_str_eq(scoped(realpath(at(root, "absolute"), NULL)), at(root, "seed"));
+    sp_expect(S_ISSOCK(status_of(at(root, "socket")).st_mode));
+    sp_expect_eq(status_of(at(root, "twin")).st_ino, status_of(at(root, "seed")).st_ino);
+    sp_expect_eq(status_of(at(root, "twin")).st_nlink, 2);
+    char tag[4] = "";
+    if (getxattr(at(root, "seed"), "user.tag", tag, 3) >= 0 || errno != ENOTSUP)
+        sp_expect_str_eq(tag, "red");
+    expect_sparse(at(root, "sparse"));
     sp_expect_false(exists(at(root, "added")));
 }
 

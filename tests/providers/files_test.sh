@@ -40,9 +40,9 @@ test_a_missing_tmpdir() {
 
 test_the_contracts_hold_without_root() {
     local name
-    for name in providers/directory_spec providers/sqlite_spec providers/snapshot_spec reap/tree_spec; do
+    for name in providers/{directory,sqlite,sqlite_files,snapshot}_spec reap/tree_spec; do
         prepare
-        suite=$(built tests/$name)
+        suite=$(built "tests/$name")
         drop_root
         run "${as[@]}" "$suite" -j4
         expect_status 0
@@ -67,10 +67,48 @@ test_a_failing_migration() {
 }
 
 test_a_migration_that_does_not_commit() {
+    local suffix
     prepare
-    UNFINISHED=1 run "$suite" --filter stored
+    for suffix in '' -archive; do
+        UNFINISHED=$suffix run "$suite" --filter stored
+        expect_status 4
+        expect_match "sp_setup left a transaction or a statement open on .*/db.sqlite$suffix;"
+        expect_nothing_left
+    done
+}
+
+test_a_setup_that_links_the_database_to_another() {
+    prepare
+    sqlite3 mine.db 'CREATE TABLE seed (a)'
+    LINKED=$PWD/mine.db run "$suite" --filter stored
     expect_status 4
-    expect_text 'sp_setup left a transaction or a statement open'
+    expect_text 'db.sqlite is not a regular file'
+    expect_equal "$(sqlite3 mine.db 'SELECT count(*) FROM seed')" 0
+    expect_nothing_left
+}
+
+test_a_setup_that_writes_beside_its_directory() {
+    local suffix
+    prepare
+    for suffix in -archive /../archive; do
+        BESIDE=$suffix run "$(fixture beside)" --filter copies
+        expect_status 4
+        expect_match 'sp_setup left .*archive, which a namespace cannot cover'
+        BESIDE=$suffix run "$(fixture beside)" --filter shares
+        expect_status 0
+        BESIDE=$suffix run "$(fixture beside)" --filter resets
+        expect_status 4
+        expect_match 'sp_setup left .*archive, which a reset cannot cover'
+        expect_nothing_left
+    done
+}
+
+test_a_setup_that_leaves_an_unreadable_file() {
+    prepare
+    drop_root
+    SECRET=1 run "${as[@]}" "$suite" --filter filed
+    expect_status 4
+    expect_match 'cannot copy .*/secret to .*: Permission denied'
     expect_nothing_left
 }
 

@@ -2,8 +2,10 @@
 #include "tests/providers/database.h"
 #include "tests/providers/snapshots.h"
 
+#include <errno.h>
 #include <specpar/sqlite.h>
 #include <stdio.h>
+#include <sys/xattr.h>
 
 struct bench {
     struct resource resource;
@@ -21,11 +23,16 @@ static const char *start(struct bench *bench, const sp_provider *provider) {
     return bench->holding.endpoint = op.published;
 }
 
+static const char *archive_of(const struct bench *bench) {
+    return scoped(sp_format("%s-archive", bench->holding.endpoint));
+}
+
 SP_STATEFUL_SPEC(database, struct bench, sp_isolation(SP_INSTANCE_PER_LEAF));
 
 SP_BEFORE_EACH(database) {
     execute_at(
         start(self, &sp_sqlite),
+        "PRAGMA synchronous = OFF;"
         "CREATE TABLE item (id INTEGER PRIMARY KEY AUTOINCREMENT, name, price);"
         "INSERT INTO item VALUES (1, 'a', 0.1), (2, '', NULL);"
         "CREATE TABLE \"it's \"\"odd\" (b, \"a'\", c, PRIMARY KEY (\"a'\", b)) WITHOUT ROWID;"
@@ -35,6 +42,8 @@ SP_BEFORE_EACH(database) {
         "CREATE VIRTUAL TABLE words USING fts5(body); INSERT INTO words VALUES ('seed');"
         "CREATE VIRTUAL TABLE terms USING fts5vocab(words, 'row');"
         "CREATE VIEW total AS SELECT count(*) FROM item");
+    execute_at(archive_of(self), "PRAGMA synchronous = OFF;"
+                                 "CREATE TABLE item (a); INSERT INTO item VALUES (1)");
     sp_sqlite.save_baseline(&(sp_op){.holding = &self->holding});
 }
 
@@ -58,6 +67,15 @@ static const struct {
     {"INSERT INTO words VALUES ('seed more')", "", "words: rowid=2"},
     {"DROP VIEW total", "sqlite_schema: view total", ""},
     {"PRAGMA user_version = 3", "sqlite_schema: user_version", "sqlite_schema: user_version"},
+    {"PRAGMA application_id = 3", "sqlite_schema: application_id", "sqlite_schema: application_id"},
+    {"PRAGMA journal_mode = DELETE", "sqlite_schema: journal_mode", "sqlite_schema: journal_mode"},
+    {"PRAGMA auto_vacuum = FULL; VACUUM", "sqlite_schema: auto_vacuum",
+     "sqlite_schema: auto_vacuum"},
+    {"PRAGMA journal_mode = DELETE; PRAGMA page_size = 512; VACUUM; PRAGMA journal_mode = WAL",
+     "sqlite_schema: page_size", "sqlite_schema: page_size"},
+    {"CREATE TABLE odd (_rowid_); INSERT INTO odd VALUES (NULL)", "",
+     "sqlite_schema: table odd; odd: rowid=NULL"},
+    {"CREATE VIEW broken AS SELECT * FROM absent", "", "sqlite_schema: view broken"},
     {"INSERT INTO item (name) VALUES ('c'); DELETE FROM item WHERE name = 'c'", "", ""},
     {"ANALYZE; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)", "", ""},
     {"BEGIN; DELETE FROM item", "", ""},
@@ -74,6 +92,71 @@ SP_TEST_EACH(database, differs_by, changes, sp_row_name("%s", row->sql)) {
     sp_sqlite.reset(&(sp_op){.holding = &self->holding});
     sp_expect_str_eq(snapshot(&self->holding), before);
     sqlite3_close(connection);
+}
+
+static const struct {
+    const char *sql, *lost, *gained;
+} archive_changes[] = {
+    {"UPDATE item SET a = 2", "db.sqlite-archive: item/rowid=1", "db.sqlite-archive: item/rowid=1"},
+    {"VACUUM; BEGIN; DELETE FROM item", "", ""},
+    {"BEGIN EXCLUSIVE", NULL, "db.sqlite-archive (database is locked)"},
+};
+
+SP_TEST_EACH(database, archive_differs_by, archive_changes, sp_row_name("%s", row->sql)) {
+    const char *before = snapshot(&self->holding);
+    sqlite3 *connection = connect_to(archive_of(self));
+    execute(connection, row->sql);
+    const char *after = snapshot(&self->holding);
+    if (row->lost)
+        sp_expect_str_eq(only_in(before, after), row->lost);
+    sp_expect_str_eq(only_in(after, before), row->gained);
+
+    sp_sqlite.reset(&(sp_op){.holding = &self->holding});
+    sp_expect_str_eq(snapshot(&self->holding), before);
+    sqlite3_close(connection);
+}
+
+/* Each rewrites the definition of a table `t`, so that it needs what only a user's program has. */
+static const struct {
+    const char *sql, *old, *new, *unreadable;
+} needs[] = {
+    {"CREATE VIRTUAL TABLE t USING fts5(a)", "fts5", "mine", "t (no such module: mine)"},
+    {"CREATE VIRTUAL TABLE t USING fts5(a)", "fts5", "mine", "t_data (it may belong to a virtual"},
+    {"CREATE VIRTUAL TABLE t USING fts5(a, tokenize=ascii)", "ascii", "mine", "t ("},
+    {"CREATE TABLE t (a COLLATE rtrim PRIMARY KEY) WITHOUT ROWID", "rtrim", "mine", "t ("},
+};
+
+SP_TEST_EACH(database, goes_on_past_a_table_that, needs) {
+    const char *before = snapshot(&self->holding);
+    execute_at(self->holding.endpoint,
+               scoped(sp_format("%s; CREATE TABLE t2 (a); INSERT INTO t2 VALUES (1);"
+                                "PRAGMA writable_schema = ON; UPDATE sqlite_schema "
+                                "SET sql = replace(sql, '%s', '%s') WHERE name = 't'",
+                                row->sql, row->old, row->new)));
+    const char *after = snapshot(&self->holding);
+    sp_expect_str_eq(only_in(before, after), "");
+    sp_expect_not_null(strstr(after, scoped(sp_format("unreadable %s", row->unreadable))), "%s",
+                       after);
+    sp_expect_not_null(strstr(after, " t2: rowid=1\n"));
+    sp_expect_null(strstr(after, " t_data: "));
+}
+
+SP_TEST(database, goes_on_past_a_damaged_endpoint) {
+    put(self->holding.endpoint, "this is no database, though it is long enough to be one");
+    const char *after = snapshot(&self->holding);
+    sp_expect_not_null(strstr(after, "unreadable sqlite_schema (file is not a database)\n"));
+    sp_expect_not_null(strstr(after, "unreadable heap (file is not a database)\n"));
+    sp_expect_not_null(strstr(after, " db.sqlite-archive: item/rowid=1\n"));
+}
+
+SP_TEST(database, notices_other_files_and_creates_none) {
+    const char *before = snapshot(&self->holding);
+    put(scoped(sp_format("%s.txt", self->holding.endpoint)), "");
+    sp_assert_eq(chmod(archive_of(self), 0700), 0);
+    sp_assert_eq(unlink(self->holding.endpoint), 0);
+    sp_expect_str_eq(only_in(snapshot(&self->holding), before),
+                     "path: db.sqlite-archive; path: db.sqlite.txt");
+    sp_expect_false(exists(self->holding.endpoint));
 }
 
 SP_STATEFUL_SPEC(directory, struct bench, sp_isolation(SP_INSTANCE_PER_LEAF));
@@ -108,6 +191,23 @@ static void relink(const char *path) {
     sp_assert_eq(symlink("there", path), 0);
 }
 
+static void tag(const char *path) {
+    if (setxattr(path, "user.tag", "red", 3, 0) != 0 && errno == ENOTSUP)
+        sp_skip("the file system has no extended attributes");
+}
+
+static void add_hole(const char *path) {
+    sp_assert_eq(truncate(path, (off_t)1 << 40), 0);
+}
+
+static void add_pipe(const char *path) {
+    sp_assert_eq(mkfifo(path, 0600), 0);
+}
+
+static void add_socket(const char *path) {
+    sp_assert_eq(mknod(path, S_IFSOCK | 0600, 0), 0);
+}
+
 static const struct {
     void (*change)(const char *path);
     const char *name, *lost, *gained;
@@ -117,6 +217,10 @@ static const struct {
     {relink, "link", "path: link", "path: link"},
     {edit, "sub/new", "", "path: sub/new"},
     {edit, "../beside", "", "path: ../beside"},
+    {tag, "sub/file", "path: sub/file", "path: sub/file"},
+    {add_hole, "sub/file", "path: sub/file", "path: sub/file"},
+    {add_pipe, "pipe", "", "path: pipe"},
+    {add_socket, "socket", "", "path: socket"},
     {rewrite, "sub/file", "", ""},
 };
 
@@ -130,6 +234,52 @@ SP_TEST_EACH(directory, differs_by, edits) {
     sp_directory.reset(&(sp_op){.holding = &self->holding});
     sp_expect_str_eq(only_in(snapshot(&self->holding), before), "");
     sp_expect_str_eq(only_in(before, snapshot(&self->holding)), "");
+}
+
+static const struct {
+    const char *name;
+    mode_t mode;
+    const char *object;
+} locks[] = {
+    {"sub/file", 0, "path sub/file"},
+    {"sub", 0, "path sub"},
+    {"sub", 0400, "path sub/file"},
+    {".", 0300, "path"},
+};
+
+SP_TEST_EACH(directory, goes_on_past_what_it_may_not_read, locks) {
+    if (geteuid() == 0)
+        sp_skip("root reads everything");
+    edit(at(self->holding.endpoint, "../last"));
+    sp_assert_eq(chmod(at(self->holding.endpoint, row->name), row->mode), 0);
+    const char *after = snapshot(&self->holding);
+    const char *line = scoped(sp_format("unreadable %s (Permission denied)\n", row->object));
+    sp_expect_not_null(strstr(after, line), "%s", after);
+    sp_expect_not_null(strstr(after, " path: ../last\n"));
+}
+
+SP_TEST(directory, goes_on_past_a_path_that_is_too_long) {
+    const char *before = snapshot(&self->holding), *name = scoped(sp_format("%0250d", 0));
+    int parent = open(self->holding.endpoint, O_PATH | O_CLOEXEC);
+    for (int depth = 0; depth < 20; depth++) {
+        sp_assert_eq(mkdirat(parent, name, 0700), 0);
+        int child = openat(parent, name, O_PATH | O_CLOEXEC);
+        close(parent);
+        parent = child;
+    }
+    close(parent);
+    const char *after = snapshot(&self->holding);
+    sp_expect_not_null(strstr(after, "0 (File name too long)\n"));
+    sp_expect_str_eq(only_in(before, after), "");
+    sp_directory.reset(&(sp_op){.holding = &self->holding});
+    sp_expect_str_eq(snapshot(&self->holding), before);
+}
+
+SP_TEST(directory, notices_a_write_to_a_file_beside_it) {
+    put(at(self->holding.endpoint, "../beside"), "one");
+    const char *before = snapshot(&self->holding);
+    edit(at(self->holding.endpoint, "../beside"));
+    sp_expect_str_eq(only_in(snapshot(&self->holding), before), "path: ../beside");
 }
 
 SP_TEST(directory, leaves_namespaces_out) {
