@@ -22,6 +22,8 @@ target_include_directories(specpar INTERFACE $<BUILD_INTERFACE:${specpar_SOURCE_
 target_compile_features(specpar INTERFACE c_std_11)
 # With -pthread in the compile flags too, gcc makes coverage counters atomic.
 target_compile_options(specpar PUBLIC -pthread)
+# Assertions must see a NaN, whatever flags the project round them has.
+target_compile_options(specpar PRIVATE -fno-fast-math)
 target_link_libraries(specpar PUBLIC -pthread ${CMAKE_DL_LIBS} m)
 
 if(SPECPAR_JEMALLOC)

@@ -56,13 +56,15 @@
 #define sp_assert_str_contains(...) SP_ASSERT_(SP_STRINGS_, SP_CONTAINS_, #__VA_ARGS__, __VA_ARGS__)
 #define sp_expect_str_contains(...) SP_EXPECT_(SP_STRINGS_, SP_CONTAINS_, #__VA_ARGS__, __VA_ARGS__)
 
-/* (left, right, size) are the same bytes, or are not. NULL fails, unless the size is 0. */
+/* (left, right, size) are the same bytes, or are not. NULL fails, unless the size is 0. So does
+ * a negative size. */
 #define sp_assert_mem_eq(...) SP_ASSERT_(SP_MEMORY_, SP_MEM_EQ_, #__VA_ARGS__, __VA_ARGS__)
 #define sp_expect_mem_eq(...) SP_EXPECT_(SP_MEMORY_, SP_MEM_EQ_, #__VA_ARGS__, __VA_ARGS__)
 #define sp_assert_mem_ne(...) SP_ASSERT_(SP_MEMORY_, SP_MEM_NE_, #__VA_ARGS__, __VA_ARGS__)
 #define sp_expect_mem_ne(...) SP_EXPECT_(SP_MEMORY_, SP_MEM_NE_, #__VA_ARGS__, __VA_ARGS__)
 
-/* (left, right, tolerance) differ by no more than the tolerance. NaN fails. */
+/* (left, right, tolerance) differ by no more than the tolerance, with nothing rounded. NaN fails,
+ * and an infinity is near only itself. */
 #define sp_assert_near(...) SP_ASSERT_(SP_REALS_, SP_NEAR_, #__VA_ARGS__, __VA_ARGS__)
 #define sp_expect_near(...) SP_EXPECT_(SP_REALS_, SP_NEAR_, #__VA_ARGS__, __VA_ARGS__)
 

@@ -8,7 +8,7 @@
  * safely, so it is no shared-global. It stands at file scope in any file of the executable, and the
  * variable need not be visible there. Both parts are globs, and a library's name serves as a file.
  */
-#define SP_SAFE_GLOBAL(pattern) SP_SAFE_GLOBAL_(__COUNTER__, pattern)
+#define SP_SAFE_GLOBAL(pattern) SP_SAFE_GLOBAL_(SP_COUNTER_, pattern)
 
 /* The rest serves the macro. */
 

@@ -23,6 +23,10 @@
 #define SP_STRINGS_CHECK_(assertion, flags, text, left, right)                                     \
     ::sp_cxx_::check_strings(SP_SITE_(assertion, flags), text, ::sp_cxx_::view(left),              \
                              ::sp_cxx_::view(right))
+#define SP_SIZE_(size) ::sp_cxx_::size_of(::sp_cxx_::operand(size))
+#define SP_REALS_CHECK_(assertion, flags, text, left, right, tolerance)                            \
+    ::sp_cxx_::check_near(SP_SITE_(assertion, flags), text, ::sp_cxx_::operand(left),              \
+                          ::sp_cxx_::operand(right), ::sp_cxx_::operand(tolerance))
 
 #else
 
@@ -33,18 +37,46 @@
 #define SP_REFUTE_ sp_refute_
 #define SP_IS_TRUE_(condition) ((condition) ? 1 : 0)
 
-/* Widens any integer or bit-field to 64 bits, and leaves a real number or a pointer as it is. */
-#define SP_WIDE_(value) (1 ? (value) : 0LL)
 /* clang-format off */
+/* SP_WIDE_ widens any integer or bit-field to 64 bits, makes nullptr a pointer, and leaves a real
+ * number or a pointer as it is. */
+#if __STDC_VERSION__ > 201710L && (__GNUC__ >= 13 || (defined __clang__ && __clang_major__ >= 16))
+typedef __typeof__(nullptr) sp_nullptr_;
+#define SP_WIDE_(value) (1 ? (value) : _Generic((value), sp_nullptr_: (void *)0, default: 0LL))
+#else
+#define SP_WIDE_(value) (1 ? (value) : 0LL)
+#endif
 #define SP_TYPE_(value)                                                                            \
-    _Generic((value), int: SP_SIGNED_, _Bool: SP_BOOL_, char: SP_CHAR_, default:                   \
+    _Generic((value), _Bool: SP_BOOL_, char: SP_CHAR_, default:                                    \
     _Generic(SP_WIDE_(value), long long: SP_SIGNED_, unsigned long long: SP_UNSIGNED_,             \
              float: SP_DOUBLE_, double: SP_DOUBLE_, long double: SP_LONG_DOUBLE_,                  \
-             char *: SP_TEXT_, const char *: SP_TEXT_,                                             \
-             default: __builtin_classify_type(SP_WIDE_(value))))
+             char *: SP_TEXT_, const char *: SP_TEXT_, void *: SP_ADDRESS_, default:               \
+             __builtin_choose_expr(__builtin_classify_type(value) == SP_ADDRESS_, SP_ADDRESS_,     \
+                                   sp_inexact_())))
+
+/* Read as bytes, a wide string would end within its first character. */
+__attribute__((error("the string assertions take no wide strings"))) const char *sp_wide_text_(void);
 #define SP_STRING_(value)                                                                          \
     _Generic((value), unsigned char *: (const char *)(value),                                      \
-             const unsigned char *: (const char *)(value), default: (value))
+             const unsigned char *: (const char *)(value),                                         \
+             int *: sp_wide_text_(), const int *: sp_wide_text_(),                                 \
+             uint32_t *: sp_wide_text_(), const uint32_t *: sp_wide_text_(),                       \
+             uint16_t *: sp_wide_text_(), const uint16_t *: sp_wide_text_(), default: (value))
+
+/* An sp_number_ is slow to compile, so these make one only where the plain call would round. */
+enum {
+    SP_EXACT_BELOW_ = __LDBL_MANT_DIG__ < 64 ? 8 : 16 /* a long double holds fewer bytes exactly */
+};
+#define SP_SIZE_(size)                                                                             \
+    _Generic(1 ? (size) : sizeof 0, size_t: (size), default: sp_size_of_(SP_NUMBER_(size)))
+#define SP_REALS_CHECK_(assertion, flags, text, left, right, tolerance)                            \
+    __builtin_choose_expr(                                                                         \
+        _Generic(0.0L + +(left) + +(right) + +(tolerance), default: 0, long double:                \
+                 (sizeof +(left) | sizeof +(right) | sizeof +(tolerance)) < SP_EXACT_BELOW_),      \
+        sp_check_reals_(SP_SITE_(assertion, flags), text, (long double)(left),                     \
+                        (long double)(right), (long double)(tolerance)),                           \
+        sp_check_near_(SP_SITE_(assertion, flags), text, SP_NUMBER_(left), SP_NUMBER_(right),      \
+                       SP_NUMBER_(tolerance)))
 /* clang-format on */
 #define SP_VALUES_CHECK_(assertion, flags, text, left, right)                                      \
     sp_check_values_((SP_TYPE_(left) << SP_LEFT_SHIFT_) + (SP_TYPE_(right) << SP_RIGHT_SHIFT_) +   \
@@ -91,6 +123,7 @@ static inline bool sp_held_(bool held) {
 
 #define SP_VALUES_FORM_ SP_AFTER_2_
 #define SP_STRINGS_FORM_ SP_AFTER_2_
+#define SP_REALS_FORM_ SP_AFTER_3_
 
 #define SP_POINTER_FORM_ SP_AFTER_1_
 #define SP_POINTER_CHECK_(assertion, flags, text, pointer)                                         \
@@ -98,12 +131,7 @@ static inline bool sp_held_(bool held) {
 
 #define SP_MEMORY_FORM_ SP_AFTER_3_
 #define SP_MEMORY_CHECK_(assertion, flags, text, left, right, size)                                \
-    sp_check_memory_(SP_SITE_(assertion, flags), text, (left), (right), (size))
-
-#define SP_REALS_FORM_ SP_AFTER_3_
-#define SP_REALS_CHECK_(assertion, flags, text, left, right, tolerance)                            \
-    sp_check_reals_(SP_SITE_(assertion, flags), text, SP_CAST_(long double, left),                 \
-                    SP_CAST_(long double, right), SP_CAST_(long double, tolerance))
+    sp_check_memory_(SP_SITE_(assertion, flags), text, (left), (right), SP_SIZE_(size))
 
 #define SP_POLL_FORM_ SP_AFTER_2_
 #define SP_POLL_CHECK_(assertion, flags, text, condition, timeout_ms)                              \

@@ -6,6 +6,7 @@
 #define SPECPAR_CHECKS_H
 
 #include <specpar/body.h>
+#include <specpar/numbers.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -39,9 +40,8 @@ enum {
     SP_STOPS_ = 64,      /* the library is to stop the body; C++ does that itself, by throwing */
     SP_EXPLAINED_ = 128, /* a failure waits for sp_explain_ */
 
-    /* Bits 8 to 13 and 14 to 19: how each operand is passed. Below 32 are the answers of
-     * __builtin_classify_type, of which only this first one can be compared. */
-    SP_ADDRESS_ = 5,
+    /* Bits 8 to 13 and 14 to 19: how each operand is passed. */
+    SP_ADDRESS_ = 5, /* what __builtin_classify_type says of a pointer */
     SP_SIGNED_ = 32,
     SP_UNSIGNED_,
     SP_BOOL_,
@@ -71,8 +71,17 @@ bool sp_check_memory_(uint64_t code, const char *file, const char *text, const v
                       const void *right, size_t size);
 bool sp_check_reals_(uint64_t code, const char *file, const char *text, long double left,
                      long double right, long double tolerance);
+bool sp_check_near_(uint64_t code, const char *file, const char *text, sp_number_ left,
+                    sp_number_ right, sp_number_ tolerance);
 bool sp_check_poll_(uint64_t code, const char *file, const char *text, const sp_poll_ *poll,
                     bool held);
+
+/* The number if a size_t holds it, else SIZE_MAX, which no object's size is. */
+size_t sp_size_of_(sp_number_ number);
+
+/* For C++, which shows the values itself: whether a comparison holds, and a number as text. */
+bool sp_numbers_hold_(int assertion, sp_number_ left, sp_number_ right);
+void sp_show_number_(char *text, size_t size, sp_number_ number);
 
 /* Each of these reports a failure, and returns false. */
 __attribute__((cold)) bool sp_untrue_(uint64_t code, const char *file, const char *text);

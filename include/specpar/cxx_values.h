@@ -3,6 +3,7 @@
 #define SPECPAR_CXX_VALUES_H
 
 #include <specpar/checks.h>
+#include <specpar/cxx_numbers.h>
 
 #ifdef __cplusplus
 extern "C++" {
@@ -12,11 +13,6 @@ extern "C++" {
 #include <type_traits>
 
 namespace sp_cxx_ {
-
-template <class, template <class> class Use, class T> inline constexpr bool detected = false;
-template <template <class> class Use, class T>
-inline constexpr bool detected<std::void_t<Use<T>>, Use, T> = true;
-template <template <class> class Use, class T> constexpr bool has = detected<void, Use, T>;
 
 template <class T> const T &any();
 template <class T> using printing = decltype(std::declval<std::ostream &>() << any<T>());
@@ -31,10 +27,15 @@ constexpr bool is_c_string = std::is_same_v<std::decay_t<const T>, const char *>
 template <class T>
 constexpr bool is_string = is_c_string<T> || (std::is_class_v<T> &&
                                               std::is_convertible_v<const T &, std::string_view>);
-template <class T>
-constexpr bool is_scalar =
-    std::is_scalar_v<std::decay_t<T>> && !std::is_member_pointer_v<T> &&
-    std::numeric_limits<std::decay_t<T>>::digits <= (std::is_integral_v<T> ? 64 : 128);
+
+/* Whether sp_check_values_ can read it. */
+template <class T> constexpr bool is_narrow() {
+    if constexpr (std::is_enum_v<T> || std::is_integral_v<T>)
+        return sizeof(T) <= sizeof(long long);
+    else
+        return std::is_pointer_v<T> || std::is_null_pointer_v<T> || std::is_same_v<T, float> ||
+               std::is_same_v<T, double> || std::is_same_v<T, long double>;
+}
 
 /* A scalar in the form that sp_check_values_ reads. */
 template <class T> auto widen(T value) {
@@ -63,8 +64,7 @@ template <class T> constexpr uint64_t type_of() {
            : std::is_same_v<Wide, long long>          ? SP_SIGNED_
            : std::is_same_v<Wide, unsigned long long> ? SP_UNSIGNED_
            : std::is_same_v<Wide, double>             ? SP_DOUBLE_
-           : std::is_same_v<Wide, long double>        ? SP_LONG_DOUBLE_
-                                                      : 0;
+                                                      : SP_LONG_DOUBLE_;
 }
 
 /* Reports a failure without its message if an argument of the message throws. */
@@ -103,10 +103,15 @@ template <class T> void show(std::ostream &out, const T &value) {
         out << '"' << std::string_view(value) << '"';
     } else if constexpr (std::is_same_v<T, unsigned char> || std::is_same_v<T, signed char>) {
         out << +value;
+    } else if constexpr (is_built_in<T> && !std::is_enum_v<T> && is_number<T>() &&
+                         !is_narrow<std::remove_cv_t<T>>()) {
+        char text[160];
+        sp_show_number_(text, sizeof text, number(value));
+        out << text;
     } else if constexpr (has<printing, T>) {
         out << value;
     } else if constexpr (std::is_enum_v<T>) {
-        out << widen(value);
+        show(out, +static_cast<std::underlying_type_t<T>>(value));
     } else if constexpr (has<elements, T>) {
         show_elements(out, value);
     } else if constexpr (has<optional_value, T>) {
@@ -146,7 +151,74 @@ inline bool check_strings(uint64_t code, const char *file, const char *text, std
     return sp_check_views_(code, file, text, left.data(), left.size(), right.data(), right.size());
 }
 
-template <int assertion, class Left, class Right> bool holds(const Left &left, const Right &right) {
+/* Whether a type has written this operator, so that the language would not use its own. */
+#define SP_OPERATOR_(name, symbol)                                                                 \
+    template <class L, class R>                                                                    \
+    using name##_member = decltype(any<L>().operator symbol(any<R>()));                            \
+    template <class L, class R> using name##_free = decltype(operator symbol(any<L>(), any<R>())); \
+    template <class L, class R>                                                                    \
+    constexpr bool name = has<name##_member, L, R> || has<name##_free, L, R>
+SP_OPERATOR_(own_eq, ==);
+SP_OPERATOR_(own_ne, !=);
+SP_OPERATOR_(own_lt, <);
+SP_OPERATOR_(own_le, <=);
+SP_OPERATOR_(own_gt, >);
+SP_OPERATOR_(own_ge, >=);
+#ifdef __cpp_impl_three_way_comparison
+/* clang-format off */
+SP_OPERATOR_(own_order, <=>);
+/* clang-format on */
+#endif
+#undef SP_OPERATOR_
+
+template <int assertion, class L, class R> constexpr bool has_operator() {
+    constexpr bool ordering = assertion >= SP_LT_ && assertion <= SP_GE_;
+    if constexpr (is_built_in<L> && is_built_in<R>)
+        return false;
+#ifdef __cpp_impl_three_way_comparison
+    else if constexpr (ordering ? own_order<L, R> || own_order<R, L> : own_eq<L, R> || own_eq<R, L>)
+        return true;
+#endif
+    else if constexpr (!ordering)
+        return assertion == SP_NE_ || assertion == SP_PTR_NE_ ? own_ne<L, R> : own_eq<L, R>;
+    else
+        return assertion == SP_LT_   ? own_lt<L, R>
+               : assertion == SP_LE_ ? own_le<L, R>
+               : assertion == SP_GT_ ? own_gt<L, R>
+                                     : own_ge<L, R>;
+}
+
+/* Whether the language would compare them as numbers, and might round one or change its sign. */
+template <int assertion, class L, class R> constexpr bool are_numbers() {
+    if constexpr (is_number<L>() && is_number<R>())
+        return !has_operator<assertion, L, R>();
+    else
+        return false;
+}
+
+template <class T>
+using optional_number =
+    std::enable_if_t<is_number<std::decay_t<decltype(any<T>().value_or(*any<T>()))>>(),
+                     optional_value<T>>;
+
+template <class T> inline constexpr bool is_plain_string = is_c_string<T>;
+template <> inline constexpr bool is_plain_string<std::string_view> = true;
+template <class Allocator>
+inline constexpr bool is_plain_string<std::basic_string<char, std::char_traits<char>, Allocator>> =
+    true;
+
+/* Whether their text is all there is to compare. A class with an operator may hold more. */
+template <int assertion, class L, class R> constexpr bool are_strings() {
+    if constexpr (assertion > SP_NE_ || !is_string<L> || !is_string<R>)
+        return false;
+    else if constexpr (is_plain_string<L> && is_plain_string<R>)
+        return true;
+    else
+        return !has_operator<assertion, L, R>();
+}
+
+template <int assertion, class Left, class Right>
+bool by_operator(const Left &left, const Right &right) {
     if constexpr (assertion == SP_NE_ || assertion == SP_PTR_NE_)
         return static_cast<bool>(left != right);
     else if constexpr (assertion == SP_LT_)
@@ -161,6 +233,27 @@ template <int assertion, class Left, class Right> bool holds(const Left &left, c
         return static_cast<bool>(left == right);
 }
 
+template <int assertion, class Left, class Right> bool holds(const Left &left, const Right &right) {
+    if constexpr (are_numbers<assertion, Left, Right>()) {
+        return sp_numbers_hold_(assertion, number(operand(left)), number(operand(right)));
+    } else if constexpr (has<optional_number, Left> && has<optional_number, Right> &&
+                         !std::is_same_v<Left, Right>) {
+        return left.has_value() && right.has_value() ? holds<assertion>(*left, *right)
+                                                     : by_operator<assertion>(left, right);
+    } else if constexpr (has<optional_number, Left> && is_number<Right>()) {
+        return left.has_value() ? holds<assertion>(*left, right)
+                                : by_operator<assertion>(left, right);
+    } else if constexpr (is_number<Left>() && has<optional_number, Right>) {
+        return right.has_value() ? holds<assertion>(left, *right)
+                                 : by_operator<assertion>(left, right);
+    } else {
+        constexpr bool arithmetic = is_built_in<Left> && is_built_in<Right> && has<widened, Left>;
+        static_assert(!arithmetic || std::is_same_v<const volatile Left, const volatile Right>,
+                      SP_INEXACT_);
+        return by_operator<assertion>(left, right);
+    }
+}
+
 template <int assertion, class Left, class Right>
 bool check(uint64_t code, const char *file, const char *text, const Left &left,
            const Right &right) {
@@ -171,10 +264,10 @@ bool check(uint64_t code, const char *file, const char *text, const Left &left,
         /* A base class may lie at another address than the object. */
         using Common = std::conditional_t<std::is_convertible_v<A, B>, B, A>;
         return check<assertion, Common, Common>(code, file, text, left, right);
-    } else if constexpr (is_scalar<Left> && is_scalar<Right>) {
+    } else if constexpr (is_narrow<A>() && is_narrow<B>()) {
         code += (type_of<Left>() << SP_LEFT_SHIFT_) + (type_of<Right>() << SP_RIGHT_SHIFT_);
         return sp_check_values_(code, file, text, widen(left), widen(right));
-    } else if constexpr (is_string<Left> && is_string<Right> && assertion <= SP_NE_) {
+    } else if constexpr (are_strings<assertion, Left, Right>()) {
         return check_strings(code, file, text, view(left), view(right));
     } else {
         return holds<assertion>(left, right) ||

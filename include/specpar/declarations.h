@@ -19,21 +19,21 @@
 /* SP_TEST(parent, name, options...) {} */
 #define SP_TEST(parent, ...)                                                                       \
     SP_TEST_FORM_(_of_##__VA_ARGS__, SP_END_, ~)                                                   \
-    (__COUNTER__, _of_##parent, #__VA_ARGS__, _##parent##_##__VA_ARGS__, )
+    (SP_COUNTER_, _of_##parent, #__VA_ARGS__, _##parent##_##__VA_ARGS__, )
 
 /* SP_TEST_EACH(parent, name, rows, options...) {} one test for each element of the array `rows`.
  * The body and the options see `row`, a pointer to the element. The tests are named `name:label`;
  * the label is the sp_row_name, else a string's or an integer's value, else the index. */
 #define SP_TEST_EACH(parent, name, ...)                                                            \
-    SP_TEST_EACH_(__COUNTER__, _of_##parent, #name, _##parent##_##name, __VA_ARGS__, )
+    SP_TEST_EACH_(SP_COUNTER_, _of_##parent, #name, _##parent##_##name, __VA_ARGS__, )
 
 /* SP_PREPARE_SPEC(spec) {} once, before any instance. It has no `self`. */
 #define SP_PREPARE_SPEC(spec)                                                                      \
-    SP_HOOK_(__COUNTER__, _of_##spec, _prepare_##spec, SP_HOOK_PREPARE_SPEC, (void), ())
+    SP_HOOK_(SP_COUNTER_, _of_##spec, _prepare_##spec, SP_HOOK_PREPARE_SPEC, (void), ())
 
 /* SP_FINALIZE_SPEC(spec) {} once, after the last instance. It sees `const sp_results *results`. */
 #define SP_FINALIZE_SPEC(spec)                                                                     \
-    SP_HOOK_(__COUNTER__, _of_##spec, _finalize_##spec, SP_HOOK_FINALIZE_SPEC,                     \
+    SP_HOOK_(SP_COUNTER_, _of_##spec, _finalize_##spec, SP_HOOK_FINALIZE_SPEC,                     \
              (const sp_results *results SP_UNUSED_), (SP_CAST_(const sp_results *, sp_data_)))
 
 /* SP_BEFORE_SPEC(spec) {} and SP_AFTER_SPEC(spec) {} once for each instance. */
@@ -53,6 +53,6 @@
 #define SP_EXTERN_RESOURCE(name) SP_EXTERN_ sp_resource sp_resource_of_##name
 
 /* SP_PROJECT(options...); the executable's defaults and extensions. It has at most one. */
-#define SP_PROJECT(...) SP_PROJECT_(__COUNTER__, __VA_ARGS__)
+#define SP_PROJECT(...) SP_PROJECT_(SP_COUNTER_, __VA_ARGS__)
 
 #endif

@@ -8,6 +8,7 @@
 #define SPECPAR_EXPANSION_H
 
 #include <specpar/checks.h>
+#include <specpar/counter.h>
 #include <specpar/startup.h>
 
 #ifdef __cplusplus
@@ -124,7 +125,7 @@ void sp_apply_(sp_target_ *target, const sp_option *options, size_t count);
     SP_OPTIONS_(sp_options##id, SP_NOTHING_, __VA_ARGS__)                                          \
     SP_AT_START_(sp_declaration##id) {                                                             \
         const sp_state_ sp_it_ = {size, alignment, sp_call##id, constructor, __BASE_FILE__};       \
-        sp_declare_spec_(&sp_node##id, text, SP_WHERE_(__COUNTER__), &sp_it_, sp_options##id);     \
+        sp_declare_spec_(&sp_node##id, text, SP_WHERE_(SP_COUNTER_), &sp_it_, sp_options##id);     \
     }                                                                                              \
     SP_SEMICOLON_
 
@@ -134,7 +135,7 @@ void sp_apply_(sp_target_ *target, const sp_option *options, size_t count);
     static void sp_context##id(sp_self##id *);                                                     \
     SP_OPTIONS_(sp_options##id, SP_NOTHING_, __VA_ARGS__)                                          \
     SP_AT_START_(sp_declaration##id) {                                                             \
-        sp_declare_context_(&sp_node##id, &sp_node##parent, text, SP_WHERE_(__COUNTER__),          \
+        sp_declare_context_(&sp_node##id, &sp_node##parent, text, SP_WHERE_(SP_COUNTER_),          \
                             SP_RECAST_(sp_code_, sp_context##id), sp_options##id);                 \
     }                                                                                              \
     static void sp_context##id(sp_self##id *self SP_UNUSED_)
@@ -178,7 +179,7 @@ void sp_apply_(sp_target_ *target, const sp_option *options, size_t count);
     static void sp_test##id##_##n(sp_self##parent *self SP_UNUSED_, sp_row_##n *row SP_UNUSED_)
 
 #define SP_INSTANCE_HOOK_(parent, id, hook)                                                        \
-    SP_HOOK_(__COUNTER__, parent, id, hook, (sp_self##parent * self SP_UNUSED_),                   \
+    SP_HOOK_(SP_COUNTER_, parent, id, hook, (sp_self##parent * self SP_UNUSED_),                   \
              (SP_CAST_(sp_self##parent *, sp_self_)))
 #define SP_HOOK_(...) SP_NUMBERED_HOOK_(__VA_ARGS__)
 #define SP_NUMBERED_HOOK_(n, parent, id, hook, parameters, arguments)                              \

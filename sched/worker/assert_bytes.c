@@ -121,13 +121,17 @@ static void add_row(struct buffer *out, const char *label, struct bytes memory, 
 
 bool sp_check_memory_(uint64_t code, const char *file, const char *text, const void *left,
                       const void *right, size_t size) {
+    struct buffer detail = {0};
+    if (size > PTRDIFF_MAX) {
+        sp_buffer_puts(&detail, "\n  the size is negative, too large for an object, or not whole");
+        return sp_assertion_failed((struct site){code, file, text}, &detail);
+    }
     bool readable = size == 0 || (left && right);
     bool equal = size == 0 || (readable && memcmp(left, right, size) == 0);
     if (readable && equal == (sp_assertion_of(code) == SP_MEM_EQ_))
         return true;
     struct bytes a = {left, size}, b = {right, size};
     size_t at = readable && !equal ? first_difference(a, b) : 0, from = at - at % ROW;
-    struct buffer detail = {0};
     add_row(&detail, LEFT_LINE, a, from);
     add_row(&detail, RIGHT_LINE, b, from);
     if (readable && !equal) {

@@ -1,27 +1,15 @@
-/* Assertions on numbers and addresses. */
+/* The comparisons, of numbers and of addresses. */
+#include "sched/worker/assert_numbers.h"
 #include "sched/worker/assertion.h"
 #include "sched/worker/literal.h"
 
-#include <errno.h>
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 struct value {
     unsigned type;
     bool negative;
     uint64_t bits; /* of an integer or an address */
-    long double real;
-};
-
-enum order {
-    LESS = 1,
-    EQUAL = 2,
-    GREATER = 4,
-    UNORDERED = 8
+    sp_real_ real;
 };
 
 static const unsigned char accepted[] = {
@@ -40,7 +28,7 @@ static bool is_address(const struct value *value) {
     return value->type == SP_ADDRESS_ || value->type == SP_TEXT_;
 }
 
-/* False for a type that cannot be read, such as a complex number. */
+/* False for a type that cannot be read, which code built with an older header may pass. */
 static inline bool take(struct value *value, uint64_t type, va_list *arguments) {
     value->type = type & SP_TYPE_BITS_;
     if (value->type == SP_SIGNED_ || value->type == SP_BOOL_ || value->type == SP_CHAR_) {
@@ -52,58 +40,44 @@ static inline bool take(struct value *value, uint64_t type, va_list *arguments) 
     } else if (is_address(value)) {
         value->bits = (uintptr_t)va_arg(*arguments, const void *);
     } else if (value->type == SP_DOUBLE_) {
-        double number = va_arg(*arguments, double);
-        value->real = number;
+        value->real = (sp_real_)va_arg(*arguments, double);
     } else if (value->type == SP_LONG_DOUBLE_) {
-        value->real = va_arg(*arguments, long double);
+        value->real = (sp_real_)va_arg(*arguments, long double);
     } else {
         return false;
     }
     return true;
 }
 
-static long double real_of(const struct value *value) {
-    if (is_real(value))
-        return value->real;
-    return value->negative ? (long double)(int64_t)value->bits : (long double)value->bits;
+static sp_number_ number_of(const struct value *value) {
+    return (sp_number_){.real = value->real,
+                        .magnitude = value->negative ? ~value->bits + 1 : value->bits,
+                        .negative = value->negative};
 }
 
-static enum order order_of(const struct value *left, const struct value *right) {
-    if (is_real(left) || is_real(right)) {
-        long double a = real_of(left), b = real_of(right);
-        return isunordered(a, b) ? UNORDERED : a < b ? LESS : a > b ? GREATER : EQUAL;
-    }
+static enum order order_of(unsigned assertion, const struct value *left,
+                           const struct value *right) {
+    if (is_real(left) || is_real(right))
+        return sp_order_of(number_of(left), number_of(right));
+    /* The (void *)-1 that mmap and shmat fail with must not pass as different from -1. */
+    bool by_bits =
+        (is_address(left) || is_address(right)) && (assertion < SP_LT_ || assertion > SP_GE_);
+    if (by_bits && (uintptr_t)left->bits == (uintptr_t)right->bits &&
+        (left->negative || right->negative))
+        return EQUAL;
     if (left->negative != right->negative)
         return left->negative ? LESS : GREATER;
     return left->bits < right->bits ? LESS : left->bits > right->bits ? GREATER : EQUAL;
 }
 
-/* Enough digits to tell it from its neighbours, and no noise after them. */
-static void add_real(struct buffer *out, long double real) {
-    int error = errno;
-    bool fits_double = (double)real == real;
-    char text[64];
-    for (int digits = DBL_DIG; digits <= LDBL_DECIMAL_DIG; digits++) {
-        snprintf(text, sizeof text, "%.*Lg", digits, real);
-        if ((fits_double ? strtod(text, NULL) : strtold(text, NULL)) == real)
-            break;
-    }
-    sp_buffer_puts(out, text);
-    errno = error;
-}
-
 static void add_value(struct buffer *out, const char *label, const struct value *value) {
     sp_buffer_puts(out, label);
-    if (is_real(value))
-        add_real(out, value->real);
-    else if (is_address(value))
+    if (is_address(value))
         sp_buffer_printf(out, value->bits ? "%#" PRIx64 : "NULL", value->bits);
     else if (value->type == SP_BOOL_)
         sp_buffer_puts(out, value->bits ? "true" : "false");
-    else if (value->negative)
-        sp_buffer_printf(out, "%" PRId64, (int64_t)value->bits);
     else
-        sp_buffer_printf(out, "%" PRIu64, value->bits);
+        sp_add_number(out, "", number_of(value));
 }
 
 static void add_character(struct buffer *out, const struct value *value) {
@@ -158,29 +132,16 @@ bool sp_check_values_(uint64_t code, const char *file, const char *text, ...) {
     va_end(arguments);
     if (!known) {
         struct buffer detail = {0};
-        sp_buffer_puts(&detail, "\n  values of this type cannot be passed; use sp_assert(a == b)");
+        sp_buffer_puts(&detail, "\n  " SP_INEXACT_);
         return sp_assertion_failed(site, &detail);
     }
-    if (accepted[sp_assertion_of(code)] & order_of(&left, &right) &&
+    unsigned assertion = sp_assertion_of(code);
+    if (accepted[assertion] & order_of(assertion, &left, &right) &&
         !may_mean_text(site, &left, &right))
         return true;
     return fail(site, &left, &right);
 }
 
-bool sp_check_reals_(uint64_t code, const char *file, const char *text, long double left,
-                     long double right, long double tolerance) {
-    /* An infinity is near itself, though their difference is NaN. */
-    long double distance = left == right ? 0 : fabsl(left - right);
-    if (islessequal(distance, tolerance))
-        return true;
-    struct buffer detail = {0};
-    sp_buffer_puts(&detail, LEFT_LINE);
-    add_real(&detail, left);
-    sp_buffer_puts(&detail, RIGHT_LINE);
-    add_real(&detail, right);
-    sp_buffer_puts(&detail, "\n  they differ by ");
-    add_real(&detail, distance <= DBL_MAX ? (double)distance : distance);
-    sp_buffer_puts(&detail, ", and the tolerance is ");
-    add_real(&detail, tolerance);
-    return sp_assertion_failed((struct site){code, file, text}, &detail);
+bool sp_numbers_hold_(int assertion, sp_number_ left, sp_number_ right) {
+    return accepted[assertion] & sp_order_of(left, right);
 }

@@ -50,7 +50,7 @@ test_the_outer_projects_settings_do_not_break_the_build() {
     write_project 'set(CMAKE_C_STANDARD 99)' 'set(CMAKE_UNITY_BUILD ON)' 'set(BUILD_SHARED_LIBS ON)' \
         'set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)' "${MOCKED_TARGET[@]}" \
         "set_target_properties(mocked PROPERTIES RUNTIME_OUTPUT_DIRECTORY \"$PWD\")" \
-        'add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wcast-qual -Werror)' \
+        'add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wcast-qual -Werror -ffast-math)' \
         "add_subdirectory(\"$SOURCE_DIR\" spec-par EXCLUDE_FROM_ALL)" \
         "specpar_add_suite(notes \"$CONSUMER/notes_spec.c\" LIBRARIES specpar::sqlite)"
     build_project project -DSPECPAR_JEMALLOC="$JEMALLOC"

@@ -16,7 +16,7 @@ only_once() {
 test_the_header_is_clean_c11_and_cxx17() {
     only_once
     local compiler
-    for compiler in 'gcc -std=c11' 'clang -std=c11' 'g++ -std=c++17 -xc++' 'clang++ -std=c++17 -xc++'; do
+    for compiler in 'gcc -std=c11' 'clang -std=c11' 'clang -std=c2x' 'g++ -std=c++17 -xc++' 'clang++ -std=c++17 -xc++'; do
         $compiler "${STRICT[@]}" "${PICKY[@]}" -O2 -I"$SOURCE_DIR/include" -c "$FIXTURES/language.c"
     done
 }
@@ -127,14 +127,6 @@ test_declaring_in_a_body_fails_the_test() {
     expect_last_line '0 passed, 2 failed, 0 skipped'
     expect_match 'suite.c:3: sp_timeout_ms means nothing in a body'
     expect_match 'suite.c:4: this comes too late'
-}
-
-test_a_type_that_cannot_be_passed_fails() {
-    suite 'SP_SPEC(s);' 'SP_TEST(s, wide) { sp_assert_eq((__int128)1 << 64, 0); }' \
-        'SP_TEST(s, complex) { sp_assert_ne(1, (double _Complex)2); }'
-    run ./suite
-    expect_last_line '0 passed, 2 failed, 0 skipped'
-    expect_text 'values of this type cannot be passed'
 }
 
 test_too_many_tests_are_refused() {
