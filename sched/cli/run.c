@@ -6,7 +6,7 @@
 #include "sched/report/console.h"
 #include "sched/report/hint.h"
 #include "sched/report/tap.h"
-#include "sched/runner/history.h"
+#include "sched/history/history.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #include "sched/cli/diagnostics.h"
 #include "sched/cli/discovered.h"
 #include "sched/plan/shard.h"
-#include "sched/runner/history.h"
+#include "sched/history/history.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
-#include "sched/runner/hand.h"
-#include "sched/runner/host.h"
+#include "sched/runner/task.h"
+#include "sched/runner/executable.h"
 #include "sched/runner/job_leases.h"
 
 #include <stdlib.h>

@@ -3,12 +3,12 @@
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/base/stream.h"
-#include "sched/runner/aftermath.h"
-#include "sched/runner/children.h"
-#include "sched/runner/seat.h"
-#include "sched/runner/signals.h"
-#include "sched/runner/spawn.h"
-#include "sched/runner/watch.h"
+#include "sched/runner/process_end.h"
+#include "sched/runner/orphans.h"
+#include "sched/runner/lane_reader.h"
+#include "sched/process/signals.h"
+#include "sched/runner/system.h"
+#include "sched/runner/watchdog.h"
 
 #include <poll.h>
 #include <stdlib.h>

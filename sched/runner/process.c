@@ -3,9 +3,9 @@
 #include "sched/base/clock.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
-#include "sched/model/catalogue_wire.h"
+#include "sched/protocol/catalogue_wire.h"
 #include "sched/model/limits.h"
-#include "sched/runner/backtrace.h"
+#include "sched/process/backtrace.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #define SCHED_RUNNER_PROCESS_H
 
 #include "sched/base/capture.h"
-#include "sched/model/board.h"
-#include "sched/model/command.h"
+#include "sched/protocol/board.h"
+#include "sched/protocol/command.h"
 #include "sched/runner/state.h"
 
 #include <pthread.h>

@@ -3,11 +3,11 @@
 #include "sched/base/memory.h"
 #include "sched/base/stream.h"
 #include "sched/reap/sweep.h"
-#include "sched/runner/children.h"
-#include "sched/runner/conduct.h"
-#include "sched/runner/host.h"
+#include "sched/runner/orphans.h"
+#include "sched/runner/driver.h"
+#include "sched/runner/executable.h"
 #include "sched/runner/job.h"
-#include "sched/runner/turn.h"
+#include "sched/runner/run.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

@@ -3,11 +3,11 @@
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
 #include "sched/model/limits.h"
-#include "sched/runner/children.h"
-#include "sched/runner/host.h"
+#include "sched/runner/orphans.h"
+#include "sched/runner/executable.h"
 #include "sched/runner/loop.h"
-#include "sched/runner/signals.h"
-#include "sched/runner/spawn.h"
+#include "sched/process/signals.h"
+#include "sched/runner/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

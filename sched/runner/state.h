@@ -2,7 +2,7 @@
 #ifndef SCHED_RUNNER_STATE_H
 #define SCHED_RUNNER_STATE_H
 
-#include "sched/model/command.h"
+#include "sched/protocol/command.h"
 #include "sched/runner/runner.h"
 
 struct runner {

@@ -1,7 +1,7 @@
-#include "sched/runner/turn.h"
+#include "sched/runner/run.h"
 
 #include "sched/base/clock.h"
-#include "sched/runner/host.h"
+#include "sched/runner/executable.h"
 #include "sched/runner/job.h"
 #include "sched/runner/loop.h"
 

@@ -3,7 +3,7 @@
 #ifndef SCHED_WORKER_AUDIT_WATCH_H
 #define SCHED_WORKER_AUDIT_WATCH_H
 
-#include "sched/model/observation.h"
+#include "sched/protocol/observation.h"
 #include "sched/worker/lane.h"
 
 /* `mark` is the step that it speaks of, or NULL. */

@@ -2,8 +2,8 @@
 #ifndef SCHED_WORKER_LANE_H
 #define SCHED_WORKER_LANE_H
 
-#include "sched/model/board.h"
-#include "sched/model/command.h"
+#include "sched/protocol/board.h"
+#include "sched/protocol/command.h"
 #include "sched/worker/registry.h"
 
 #include <pthread.h>

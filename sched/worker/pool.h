@@ -3,7 +3,7 @@
 #ifndef SCHED_WORKER_POOL_H
 #define SCHED_WORKER_POOL_H
 
-#include "sched/worker/inbox.h"
+#include "sched/protocol/inbox.h"
 #include "sched/worker/lane.h"
 
 /* Makes the calling thread the lane's. */

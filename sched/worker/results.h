@@ -3,7 +3,7 @@
 #define SCHED_WORKER_RESULTS_H
 
 #include "sched/model/catalogue.h"
-#include "sched/model/wire.h"
+#include "sched/protocol/wire.h"
 
 /* Zero is empty. It owns `entries` and `paths`; messages stay in the reader's bytes. */
 struct sp_results {

@@ -1,4 +1,4 @@
-#include "sched/model/observation.h"
+#include "sched/protocol/observation.h"
 
 #include <specpar/specpar.h>
 #include <stdlib.h>

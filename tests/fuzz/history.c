@@ -1,5 +1,5 @@
 /* Whatever a history file holds, what is accepted of it can be written and read again. */
-#include "sched/runner/history_table.h"
+#include "sched/history/table.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Whatever a lane's ring holds, each record that is accepted stays inside those bytes and names
  * only what the catalogue has. */
 #include "sched/base/memory.h"
-#include "sched/model/board.h"
+#include "sched/protocol/board.h"
 
 #include <stdlib.h>
 #include <string.h>

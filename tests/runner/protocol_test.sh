@@ -19,7 +19,7 @@ impostor() {
 }
 
 ZERO='\0\0\0\0'
-VERSION=$(printf '\\%o\\0\\0\\0' "$(sed -n 's/.*PROTOCOL_VERSION = //p' "$SOURCE_DIR/sched/model/wire.h")")
+VERSION=$(printf '\\%o\\0\\0\\0' "$(sed -n 's/.*PROTOCOL_VERSION = //p' "$SOURCE_DIR/sched/protocol/wire.h")")
 
 test_another_version_is_refused_by_name() {
     impostor "spec-par\\143\\0\\0\\0$ZERO$ZERO$ZERO"

@@ -4,7 +4,7 @@
 #define SCHED_CLI_PROGRAM_AUDIT_STATE_H
 
 #include "sched/cli/program/audit_inventory.h"
-#include "sched/model/observation.h"
+#include "sched/protocol/observation.h"
 #include "sched/plan/check.h"
 
 #include <jansson.h>

@@ -3,7 +3,7 @@
 #define SCHED_CLI_PROGRAM_AUDIT_STOCK_H
 
 #include "sched/cli/program/audit_state.h"
-#include "sched/runner/conduct.h"
+#include "sched/runner/driver.h"
 
 /* Whether the audit can clean up what it plants in the resource. */
 bool sp_stock_can_be_crowded(const struct audit *audit, uint32_t resource);

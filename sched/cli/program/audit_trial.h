@@ -3,7 +3,7 @@
 #define SCHED_CLI_PROGRAM_AUDIT_TRIAL_H
 
 #include "sched/cli/program/audit_state.h"
-#include "sched/runner/conduct.h"
+#include "sched/runner/driver.h"
 
 enum ending {
     TRIAL_SKIPPED, /* all its tests were */

@@ -3,7 +3,7 @@
 #include "sched/base/memory.h"
 #include "sched/cli/command.h"
 #include "sched/cli/session.h"
-#include "sched/runner/history_runs.h"
+#include "sched/history/runs.h"
 
 #include <stdlib.h>
 #include <string.h>

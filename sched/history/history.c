@@ -1,0 +1,144 @@
+#include "sched/history/history.h"
+
+#include "sched/base/memory.h"
+#include "sched/history/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* An absolute path with its directory resolved, where that exists. The last part stays, since a
+ * program may be told apart by the name of a link to it. */
+static char *absolute(const char *path) {
+    char *whole = sp_copy(path);
+    for (size_t end = strlen(whole); end > 1 && whole[end - 1] == '/'; end--)
+        whole[end - 1] = '\0';
+    const char *name = basename(whole);
+    char *given = sp_format("%.*s.", (int)(name - whole), whole);
+    char *directory = realpath(given, NULL);
+    if (!directory && *whole != '/') {
+        directory = getcwd(NULL, 0);
+        name = whole;
+    }
+    char *result = sp_copy(whole);
+    if (directory) {
+        free(result);
+        result = sp_format("%s/%s", strcmp(directory, "/") ? directory : "", name);
+    }
+    free(directory);
+    free(given);
+    free(whole);
+    return result;
+}
+
+/* A project that is moved, or restored from a CI cache elsewhere, keeps its history. */
+static char *key_of(const char *path, const char *base) {
+    char *key = absolute(path);
+    size_t length = strlen(base);
+    if (strncmp(key, base, length) == 0)
+        memmove(key, key + length, strlen(key + length) + 1);
+    return key;
+}
+
+char *sp_history_path(const struct history *history, const char *name) {
+    return sp_format("%s/%s", history->state_dir, name);
+}
+
+static void read_table(struct history *history) {
+    struct buffer why = {0};
+    char *path = sp_history_path(history, HISTORY_NAME);
+    enum history_verdict verdict = sp_history_table_read(&history->table, path, &why);
+    if (verdict != HISTORY_GOOD && verdict != HISTORY_ABSENT)
+        fprintf(history->notes, "note: ignoring the history in %s: %s\n", path,
+                sp_buffer_text(&why));
+    sp_buffer_free(&why);
+    free(path);
+}
+
+struct history *sp_history_open(const char *state_dir, const struct executable *executables,
+                                uint32_t count, FILE *notes) {
+    struct history *history = sp_alloc(1, sizeof *history);
+    char *directory = absolute(state_dir);
+    *history = (struct history){
+        .state_dir = directory,
+        .base = sp_format("%.*s", (int)(basename(directory) - directory), directory),
+        .executables = executables,
+        .keys = sp_alloc(count, sizeof(char *)),
+        .known = sp_alloc(count, sizeof(bool)),
+        .executable_count = count,
+        .notes = notes};
+    read_table(history);
+    for (uint32_t i = 0; i < count; i++) {
+        history->keys[i] = key_of(executables[i].path, history->base);
+        history->known[i] = sp_records_find(&history->table.executables, history->keys[i], "");
+    }
+    return history;
+}
+
+void sp_history_close(struct history *history) {
+    if (!history)
+        return;
+    for (uint32_t i = 0; i < history->executable_count; i++)
+        free(history->keys[i]);
+    sp_history_table_free(&history->table);
+    sp_buffer_free(&history->path);
+    free(history->keys);
+    free(history->known);
+    free(history->base);
+    free(history->state_dir);
+    free(history);
+}
+
+bool sp_history_failed(struct history *history, uint32_t executable, uint32_t node) {
+    const char *key = history->keys[executable];
+    if (!history->known[executable])
+        fprintf(history->notes, "note: %s has no history, so --failed selects all its tests\n",
+                history->executables[executable].path);
+    history->known[executable] = true;
+    if (!sp_records_find(&history->table.executables, key, ""))
+        return true;
+    sp_buffer_truncate(&history->path, 0);
+    sp_catalogue_path(history->executables[executable].catalogue, node, &history->path);
+    return sp_records_find(&history->table.failed, key, sp_buffer_text(&history->path));
+}
+
+/* Integers, since shards must agree on the result. */
+static uint64_t time_for(const struct record *record, uint32_t tests) {
+    return 1 + record->duration_us * 1000 / record->test_count * tests;
+}
+
+void sp_history_expect(const struct history *history, struct plan *plan) {
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        struct planned_spec *spec = &plan->specs[i];
+        const char *key = history->keys[spec->executable];
+        const struct record *record = sp_records_find(&history->table.specs, key, spec->name);
+        if (record && !spec->expected_ns)
+            spec->expected_ns = time_for(record, spec->run_count);
+    }
+}
+
+/* Only an executable's file name is the same on every machine. Which tests are disabled is not, so
+ * it has no part in the weight. */
+bool sp_history_read_durations(const char *path, struct plan *plan, struct buffer *error) {
+    struct history_table table = {0};
+    struct buffer why = {0};
+    bool good = sp_history_table_read(&table, path, &why) == HISTORY_GOOD;
+    if (!good)
+        sp_buffer_printf(error, "cannot use --durations %s: %s (it takes a copy of %s)", path,
+                         sp_buffer_text(&why), ".spec-par/" HISTORY_NAME);
+    for (size_t i = 0; i < table.specs.count; i++)
+        table.specs.items[i].executable = basename(table.specs.items[i].executable);
+    sp_records_sort(&table.specs);
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        struct planned_spec *spec = &plan->specs[i];
+        const char *file = basename(plan->executables[spec->executable].path);
+        const struct record *record = sp_records_find(&table.specs, file, spec->name);
+        if (record)
+            spec->expected_ns =
+                time_for(record, spec->test_count < record->test_count ? spec->test_count
+                                                                       : record->test_count);
+    }
+    sp_history_table_free(&table);
+    sp_buffer_free(&why);
+    return good;
+}

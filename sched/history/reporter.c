@@ -1,0 +1,265 @@
+/* Follows a run, and at its end merges it into what the state directory holds by then. */
+#include "sched/base/memory.h"
+#include "sched/history/runs.h"
+#include "sched/history/state.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* What the run showed of a node. */
+enum {
+    MARK_SELECTED = 1,
+    MARK_UNPASSED = 2, /* on a spec or context: its teardown failed, for all the tests below */
+    MARK_TIMED = 4     /* its first failure is among `failures` */
+};
+
+struct timing {
+    uint64_t start, end;
+    uint64_t duration; /* of the last round that ran every test, or 0 */
+    bool started;
+};
+
+struct executable_notes {
+    uint8_t *marks;
+    uint32_t *planned; /* for each spec of the catalogue, its index in the plan or NONE */
+    bool failed;       /* a failure of no spec, such as after_project's */
+};
+
+struct recorder {
+    struct reporter reporter;
+    const struct history *history;
+    struct executable_notes *executables;
+    struct timing *timings; /* for each spec of the plan */
+    struct span *failures;  /* they own their names */
+    size_t failure_count;
+    struct buffer path;
+};
+
+static void begin(struct recorder *recorder, const struct plan *plan) {
+    recorder->timings = sp_alloc(plan->spec_count, sizeof *recorder->timings);
+    for (uint32_t i = 0; i < recorder->history->executable_count; i++) {
+        const struct catalogue *catalogue = plan->executables[i].catalogue;
+        struct executable_notes *notes = &recorder->executables[i];
+        notes->marks = sp_alloc(catalogue->node_count, sizeof *notes->marks);
+        notes->planned = sp_alloc(catalogue->spec_count, sizeof *notes->planned);
+        memset(notes->planned, 0xFF, catalogue->spec_count * sizeof *notes->planned);
+    }
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        const struct planned_spec *spec = &plan->specs[i];
+        size_t index = (size_t)(spec->spec - sp_plan_catalogue(plan, i)->specs);
+        recorder->executables[spec->executable].planned[index] = i;
+    }
+}
+
+static void time_failure(struct recorder *recorder, const struct event *event) {
+    const struct result *result = event->result;
+    struct buffer path = {0};
+    sp_result_path(event, &path);
+    *APPEND(recorder->failures, recorder->failure_count) =
+        (struct span){recorder->history->keys[event->executable], sp_buffer_take(&path),
+                      result->start / 1000, (result->start + result->duration) / 1000};
+}
+
+static bool was_skipped_for_no_fork(const struct event *event) {
+    const struct planned_spec *spec = &event->plan->specs[event->spec];
+    return spec->choices[event->result->node - spec->spec->node] == CHOICE_NEEDS_FORK;
+}
+
+static void take_result(struct recorder *recorder, const struct event *event) {
+    const struct result *result = event->result;
+    bool unpassed = result->outcome == SP_FAILED || result->outcome == SP_NOT_RUN;
+    if (event->executable == NONE || result->node == NONE) {
+        for (uint32_t i = 0; unpassed && i < recorder->history->executable_count; i++)
+            recorder->executables[i].failed |= event->executable == NONE || event->executable == i;
+        return;
+    }
+    uint8_t *mark = &recorder->executables[event->executable].marks[result->node];
+    *mark |= unpassed ? MARK_UNPASSED : 0;
+    if (result->label || (result->outcome == SP_SKIPPED && was_skipped_for_no_fork(event)))
+        return;
+    *mark |= MARK_SELECTED;
+    if ((result->outcome == SP_FAILED || result->outcome == SP_FLAKY) && !(*mark & MARK_TIMED)) {
+        *mark |= MARK_TIMED;
+        time_failure(recorder, event);
+    }
+}
+
+static void take_spec_event(struct timing *timing, const struct event *event) {
+    if (event->kind == EVENT_SPEC_STARTED && !timing->started)
+        *timing = (struct timing){event->time, event->time, 0, true};
+    else if (event->kind == EVENT_SPEC_ENDED)
+        timing->end = event->time;
+    else if (event->kind == EVENT_SPEC_DONE && timing->started && !event->totals.not_run)
+        timing->duration = event->duration;
+}
+
+static uint32_t enabled_tests(const struct catalogue *catalogue, uint32_t spec_node) {
+    uint32_t count = 0;
+    for (uint32_t i = spec_node; i < catalogue->nodes[spec_node].end; i++)
+        count += catalogue->nodes[i].kind == NODE_TEST && !catalogue->nodes[i].disabled;
+    return count;
+}
+
+struct merge {
+    struct recorder *recorder;
+    const struct plan *plan;
+    struct history_table old;
+    struct buffer text;
+};
+
+/* A run of some of a spec's tests does not replace what a run of more of them measured. */
+static void merge_duration(struct merge *merge, uint32_t executable, uint32_t index) {
+    const struct catalogue *catalogue = merge->plan->executables[executable].catalogue;
+    uint32_t node = catalogue->specs[index].node;
+    uint32_t planned = merge->recorder->executables[executable].planned[index];
+    struct record fresh = {merge->recorder->history->keys[executable], catalogue->nodes[node].name,
+                           0, 0};
+    const struct record *best = sp_records_find(&merge->old.specs, fresh.executable, fresh.name);
+    if (planned != NONE && merge->recorder->timings[planned].duration) {
+        fresh.duration_us = merge->recorder->timings[planned].duration / 1000;
+        fresh.test_count = merge->plan->specs[planned].run_count;
+        if (!best || fresh.test_count >= best->test_count ||
+            fresh.test_count == enabled_tests(catalogue, node))
+            best = &fresh;
+    }
+    if (best)
+        sp_history_table_add_spec(&merge->text, best);
+}
+
+static void merge_failures(struct merge *merge, uint32_t executable) {
+    const struct catalogue *catalogue = merge->plan->executables[executable].catalogue;
+    const struct executable_notes *notes = &merge->recorder->executables[executable];
+    const char *key = merge->recorder->history->keys[executable];
+    struct buffer *path = &merge->recorder->path;
+    uint32_t failed_until = notes->failed ? catalogue->node_count : 0;
+    for (uint32_t i = 0; i < catalogue->node_count; i++) {
+        if (notes->marks[i] & MARK_UNPASSED && catalogue->nodes[i].end > failed_until)
+            failed_until = catalogue->nodes[i].end;
+        bool selected = notes->marks[i] & MARK_SELECTED;
+        if (selected ? i >= failed_until
+                     : !merge->old.failed.count || catalogue->nodes[i].kind != NODE_TEST)
+            continue;
+        sp_buffer_truncate(path, 0);
+        sp_catalogue_path(catalogue, i, path);
+        if (selected || sp_records_find(&merge->old.failed, key, path->data))
+            sp_history_file_add(&merge->text, "failed", path->data, NULL, 0);
+    }
+}
+
+static bool is_in_run(const struct history *history, const char *key) {
+    for (uint32_t i = 0; i < history->executable_count; i++)
+        if (strcmp(history->keys[i], key) == 0)
+            return true;
+    return false;
+}
+
+static bool still_exists(const struct history *history, const char *key) {
+    char *path = sp_format("%s%s", *key == '/' ? "" : history->base, key);
+    bool gone = access(path, F_OK) != 0 && errno == ENOENT;
+    free(path);
+    return !gone;
+}
+
+static void merge_all(struct merge *merge) {
+    const struct history *history = merge->recorder->history;
+    sp_history_file_begin(&merge->text, HISTORY_KIND);
+    for (uint32_t i = 0; i < history->executable_count; i++) {
+        sp_history_file_add(&merge->text, "executable", history->keys[i], NULL, 0);
+        for (uint32_t j = 0; j < merge->plan->executables[i].catalogue->spec_count; j++)
+            merge_duration(merge, i, j);
+        merge_failures(merge, i);
+    }
+    const struct records *others = &merge->old.executables;
+    for (size_t i = 0; i < others->count; i++) {
+        const char *key = others->items[i].executable;
+        if (sp_records_find(others, key, "") == &others->items[i] && !is_in_run(history, key) &&
+            still_exists(history, key))
+            sp_history_table_copy(&merge->old, key, &merge->text);
+    }
+}
+
+/* Reads the file again, since another run may have ended meanwhile. Returns an errno value. */
+static int save_table(struct recorder *recorder, const struct plan *plan, int directory) {
+    struct merge merge = {.recorder = recorder, .plan = plan};
+    struct buffer why = {0};
+    char *path = sp_history_path(recorder->history, HISTORY_NAME);
+    int error = 0;
+    if (sp_history_table_read(&merge.old, path, &why) != HISTORY_NEWER) {
+        merge_all(&merge);
+        error = sp_history_file_replace(directory, HISTORY_NAME, &merge.text) ? 0 : errno;
+    }
+    sp_history_table_free(&merge.old);
+    sp_buffer_free(&merge.text);
+    sp_buffer_free(&why);
+    free(path);
+    return error;
+}
+
+/* A run of one spec says nothing of who else had a part in a failure. Returns an errno value. */
+static int save_run(const struct recorder *recorder, const struct plan *plan, int directory) {
+    if (!recorder->failure_count || plan->spec_count < 2)
+        return 0;
+    struct failed_run run = {plan->jobs, NULL, recorder->failures, 0, recorder->failure_count};
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        const struct timing *timing = &recorder->timings[i];
+        if (timing->started)
+            *APPEND(run.specs, run.spec_count) =
+                (struct span){recorder->history->keys[plan->specs[i].executable],
+                              plan->specs[i].name, timing->start / 1000, timing->end / 1000};
+    }
+    int error = sp_failed_runs_add(recorder->history, directory, &run) ? 0 : errno;
+    free(run.specs);
+    return error;
+}
+
+static void save(struct recorder *recorder, const struct plan *plan) {
+    const struct history *history = recorder->history;
+    int directory = sp_history_lock(history->state_dir);
+    int error = directory < 0 ? errno : save_table(recorder, plan, directory);
+    if (!error)
+        error = save_run(recorder, plan, directory);
+    if (directory >= 0)
+        close(directory);
+    if (error)
+        fprintf(history->notes, "note: cannot save the history in %s: %s\n", history->state_dir,
+                strerror(error));
+}
+
+static bool report(struct reporter *self, const struct event *event, struct buffer *error) {
+    (void)error;
+    struct recorder *recorder = (struct recorder *)self;
+    if (!recorder->timings)
+        begin(recorder, event->plan);
+    if (event->kind == EVENT_RESULT)
+        take_result(recorder, event);
+    else if (event->kind == EVENT_RUN_ENDED)
+        save(recorder, event->plan);
+    else if (event->spec != NONE)
+        take_spec_event(&recorder->timings[event->spec], event);
+    return true;
+}
+
+static void destroy(struct reporter *self) {
+    struct recorder *recorder = (struct recorder *)self;
+    for (uint32_t i = 0; i < recorder->history->executable_count; i++) {
+        free(recorder->executables[i].marks);
+        free(recorder->executables[i].planned);
+    }
+    for (size_t i = 0; i < recorder->failure_count; i++)
+        free((char *)recorder->failures[i].name);
+    sp_buffer_free(&recorder->path);
+    free(recorder->executables);
+    free(recorder->timings);
+    free(recorder->failures);
+    free(recorder);
+}
+
+struct reporter *sp_history_reporter(const struct history *history) {
+    struct recorder *recorder = sp_alloc(1, sizeof *recorder);
+    recorder->reporter = (struct reporter){report, destroy};
+    recorder->history = history;
+    recorder->executables = sp_alloc(history->executable_count, sizeof *recorder->executables);
+    return &recorder->reporter;
+}

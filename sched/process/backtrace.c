@@ -1,0 +1,190 @@
+#include "sched/process/backtrace.h"
+
+#include "sched/base/clock.h"
+#include "sched/base/file.h"
+#include "sched/base/memory.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PATIENCE (10 * SECOND)
+
+enum {
+    MAX_FRAMES = 64,
+    MAX_REPEATS = 3 /* of one frame, as in a runaway recursion */
+};
+
+struct frame {
+    char *offset, *module;
+    const char *function, *place;
+    struct buffer answer; /* for the first frame of a module: what the others point into */
+    const struct frame *asked_with; /* that first frame */
+};
+
+/* One run of addr2line at a time, for each module in turn. */
+struct backtrace {
+    char *trace;
+    struct frame frames[MAX_FRAMES];
+    size_t count, next;
+    uint64_t deadline;
+    pid_t tool; /* or 0 */
+    int answer; /* a file in memory, so that the tool never waits for a reader */
+};
+
+void sp_fault_describe(const struct fault *fault, struct buffer *text) {
+    const char *name = sigabbrev_np(fault->value);
+    if (fault->cause == FAULT_SIGNAL && name)
+        sp_buffer_printf(text, "killed by SIG%s (%s)%s", name, sigdescr_np(fault->value),
+                         fault->overflow ? ": stack overflow" : "");
+    else if (fault->cause == FAULT_SIGNAL)
+        sp_buffer_printf(text, "killed by signal %d", fault->value);
+    else if (fault->cause == FAULT_EXIT)
+        sp_buffer_printf(text, "exited with status %d", fault->value);
+    else if (fault->cause == FAULT_THREAD_EXIT)
+        sp_buffer_puts(text, "ended its thread with pthread_exit");
+    else if (fault->cause == FAULT_SANITIZER)
+        sp_buffer_puts(text, "stopped by a sanitizer, whose report is in the output");
+}
+
+static void start_tool(struct backtrace *backtrace, char *const *arguments) {
+    backtrace->answer = memfd_create("addr2line", MFD_CLOEXEC);
+    if (backtrace->answer < 0)
+        return;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, backtrace->answer, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    /* With no environment it asks no server for debugging information. */
+    if (posix_spawnp(&backtrace->tool, arguments[0], &actions, NULL, arguments, (char *[]){NULL})) {
+        backtrace->tool = 0;
+        close(backtrace->answer);
+    }
+    posix_spawn_file_actions_destroy(&actions);
+}
+
+/* Asks about all the frames that are in the same module as `first`. */
+static void ask(struct backtrace *backtrace, struct frame *first) {
+    char *arguments[MAX_FRAMES + 5] = {"addr2line", "-fC", "-e", first->module};
+    size_t count = 4;
+    for (struct frame *frame = first; frame < backtrace->frames + backtrace->count; frame++) {
+        if (strcmp(frame->module, first->module) != 0)
+            continue;
+        frame->asked_with = first;
+        arguments[count++] = frame->offset;
+    }
+    struct stat status;
+    if (!strstr(first->module, "/libc.so") && stat(first->module, &status) == 0 &&
+        S_ISREG(status.st_mode))
+        start_tool(backtrace, arguments);
+}
+
+/* The runner may have waited for the tool, as for any child that is none of its processes. */
+static bool is_running(const struct backtrace *backtrace) {
+    return backtrace->tool && waitpid(backtrace->tool, NULL, WNOHANG) == 0;
+}
+
+static void end_tool(struct backtrace *backtrace) {
+    if (is_running(backtrace))
+        kill(backtrace->tool, SIGKILL);
+    if (backtrace->tool)
+        close(backtrace->answer);
+    backtrace->tool = 0;
+}
+
+static void take_answer(struct backtrace *backtrace, struct frame *first) {
+    lseek(backtrace->answer, 0, SEEK_SET);
+    sp_read_all(backtrace->answer, &first->answer);
+    char *rest = first->answer.data;
+    for (struct frame *frame = first; rest && frame < backtrace->frames + backtrace->count;
+         frame++) {
+        if (frame->asked_with != first)
+            continue;
+        const char *function = strsep(&rest, "\n");
+        char *place = strsep(&rest, "\n");
+        if (*function && *function != '?')
+            frame->function = function;
+        if (place && *place && !strchr(place, '?')) {
+            char *remark = strstr(place, " (discriminator");
+            frame->place = place;
+            if (remark)
+                *remark = '\0';
+        }
+    }
+}
+
+static size_t split(char *trace, struct frame *frames) {
+    size_t count = 0;
+    for (char *line; count < MAX_FRAMES && (line = strsep(&trace, "\n"));) {
+        char *offset = strsep(&line, "\t"), *symbol = strsep(&line, "\t");
+        if (line && *offset && !offset[strspn(offset, "0123456789abcdef")])
+            frames[count++] = (struct frame){offset, line, .function = *symbol ? symbol : NULL};
+    }
+    return count;
+}
+
+static void add_frame(const struct frame *frame, struct buffer *text) {
+    sp_buffer_printf(text, "\n  in %s", frame->function ? frame->function : "?");
+    if (frame->place)
+        sp_buffer_printf(text, " at %s", frame->place);
+    else
+        sp_buffer_printf(text, " (%s+0x%s)", basename(frame->module), frame->offset);
+}
+
+static bool is_our_caller(const struct frame *frame) {
+    return frame->function && (strcmp(frame->function, "sp_step_call") == 0 ||
+                               strstr(frame->function, "sp_call_of_") == frame->function);
+}
+
+bool sp_backtrace_resolve(struct backtrace **made, const char *trace, bool hurry) {
+    struct backtrace *backtrace = *made;
+    if (!backtrace) {
+        backtrace = *made = sp_alloc(1, sizeof *backtrace);
+        backtrace->trace = sp_copy(trace);
+        backtrace->count = split(backtrace->trace, backtrace->frames);
+        backtrace->deadline = sp_now() + PATIENCE;
+    }
+    hurry |= sp_now() > backtrace->deadline;
+    for (; backtrace->next < backtrace->count; backtrace->next++) {
+        struct frame *frame = &backtrace->frames[backtrace->next];
+        if (!frame->asked_with && !hurry)
+            ask(backtrace, frame);
+        if (is_running(backtrace) && !hurry)
+            return false;
+        if (backtrace->tool)
+            take_answer(backtrace, frame);
+        end_tool(backtrace);
+        if (is_our_caller(frame))
+            backtrace->next = backtrace->count - 1;
+    }
+    return true;
+}
+
+void sp_backtrace_describe(const struct backtrace *backtrace, struct buffer *text) {
+    size_t repeats = 0;
+    for (size_t i = 0; backtrace && i < backtrace->count; i++) {
+        const struct frame *frame = &backtrace->frames[i];
+        if (is_our_caller(frame))
+            break;
+        repeats = i && strcmp(frame->offset, frame[-1].offset) == 0 ? repeats + 1 : 0;
+        if (repeats < MAX_REPEATS)
+            add_frame(frame, text);
+        else if (repeats == MAX_REPEATS)
+            sp_buffer_puts(text, "\n  and more of the same");
+    }
+}
+
+void sp_backtrace_free(struct backtrace *backtrace) {
+    if (!backtrace)
+        return;
+    end_tool(backtrace);
+    for (size_t i = 0; i < backtrace->count; i++)
+        sp_buffer_free(&backtrace->frames[i].answer);
+    free(backtrace->trace);
+    free(backtrace);
+}

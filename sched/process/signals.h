@@ -1,0 +1,24 @@
+/* The runner's signals, turned into a descriptor that its loop can poll. */
+#ifndef SCHED_PROCESS_SIGNALS_H
+#define SCHED_PROCESS_SIGNALS_H
+
+#include <stdbool.h>
+
+/* With `children`, an ended child wakes the loop too, and orphans fall to this process. False,
+ * with errno set and nothing changed, if there is no descriptor to be had. */
+bool sp_signals_catch(bool children);
+/* Puts back what was there before. */
+void sp_signals_release(void);
+/* The same in a new child, which must not inherit anything ignored or blocked. */
+void sp_signals_reset_in_child(void);
+
+int sp_signals_descriptor(void);
+/* Empties the descriptor. */
+void sp_signals_drain(void);
+
+/* Whether the user has interrupted again, and wants the run to end at once. */
+bool sp_signals_insist(void);
+/* Ends the process by the signal that interrupted it. */
+_Noreturn void sp_signals_die(void);
+
+#endif

@@ -1,0 +1,98 @@
+/* What goes over the socket between the runner and one of its processes. The process sends one
+ * greeting, and after that only bytes that mean "look at the board". The runner sends commands. */
+#ifndef SCHED_PROTOCOL_COMMAND_H
+#define SCHED_PROTOCOL_COMMAND_H
+
+#include "sched/model/event.h"
+#include "sched/protocol/wire.h"
+
+/* Holds the socket's number in an executable that a runner started. */
+#define SOCKET_VARIABLE "SPECPAR_WORKER_SOCKET"
+#define GREETING_MAGIC "spec-par"
+
+/* Its first two fields are the same in every version. */
+struct greeting {
+    char magic[8];
+    uint32_t version;
+    int32_t pid;
+    uint64_t catalogue_size; /* the bytes that follow; 0 from a fork, which has nothing new */
+};
+
+enum command_kind {
+    COMMAND_SETUP,          /* comes first, with the board's descriptor and perhaps the spare's */
+    COMMAND_FORK,           /* to the spare, with the new process's socket and output pipe */
+    COMMAND_BEFORE_PROJECT, /* then forks the spare, if it was given a socket for one */
+    COMMAND_WORK,
+    COMMAND_PROVIDE,
+    COMMAND_AFTER_PROJECT, /* its tail is results */
+    COMMAND_LEAVE
+};
+
+/* The parts of a class that one COMMAND_WORK runs, in this order. */
+enum {
+    PART_PREPARE = 1,
+    PART_OPEN_SHARED = 2, /* the one instance of a concurrent class */
+    PART_UNITS = 4,       /* those whose nodes are in [from, to) */
+    PART_RETRY = 8,       /* the test `from`, on an instance of its own */
+    PART_CLOSE_SHARED = 16,
+    PART_FINALIZE = 32
+};
+
+/* How a class is run. Only an audit asks for another than the first. */
+enum manner {
+    MANNER_PLAIN,
+    MANNER_WATCHED,    /* with observations: see sched/worker/audit.h */
+    MANNER_NO_TEARDOWN /* without its after-hooks, deferred calls and finalize */
+};
+
+struct setup {
+    uint32_t lane_count;
+    uint32_t resource_timeout_ms; /* for resources without sp_timeout_ms */
+    bool count_bytes, trap;
+    bool has_spare; /* its executable has, or is about to */
+    bool is_pool;   /* after_project falls to it */
+};
+
+/* Its tail: for PART_PREPARE, the spec's `runs` (see unit.h) and, for each claim, the resource's
+ * endpoint and the class's; for units and retries, each claim's instance endpoint; for
+ * PART_FINALIZE, results. An endpoint that does not apply is a NULL string. */
+struct work {
+    uint32_t serial; /* names this attempt at the class; never 0 */
+    uint32_t spec;   /* in the catalogue */
+    uint32_t parts, from, to;
+    sp_mode mode;
+    enum manner manner;
+    bool concurrent;
+    bool guarded; /* it may run beside other specs of the process */
+    bool fail_fast;
+};
+
+/* Its tail is a namespace's name, or a NULL string. */
+struct provide {
+    uint32_t resource;   /* in the catalogue */
+    enum step_kind call; /* STEP_START, STEP_RESET and so on */
+};
+
+/* A command on a lane is a task, which RECORD_DONE answers. Lane 0 is the main thread. */
+struct command {
+    enum command_kind kind;
+    uint32_t lane;
+    uint64_t tail_size;
+    union {
+        struct setup setup;
+        uint64_t tag; /* the lineage: of COMMAND_FORK's process, of before_project's children */
+        struct work work;
+        struct provide provide;
+    };
+};
+
+/* Appends one entry to a command's results. */
+static inline void sp_put_result(struct buffer *bytes, uint32_t node, sp_outcome outcome,
+                                 uint64_t duration, const char *message) {
+    sp_put_u32(bytes, node);
+    sp_put_u32(bytes, outcome);
+    sp_put_u64(bytes, duration);
+    sp_put_string(bytes, message);
+}
+
+#endif

@@ -1,0 +1,211 @@
+/* What follows an attempt at a spec: a further attempt, the next round, or its results. */
+#include "sched/runner/job.h"
+
+#include "sched/base/memory.h"
+#include "sched/model/limits.h"
+#include "sched/runner/executable.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_BARREN = 3,
+    MAX_NAMED_NEIGHBOURS = 32
+};
+
+struct job *sp_job_of(struct runner *runner, uint32_t spec) {
+    if (!runner->jobs[spec]) {
+        const struct planned_spec *planned = &runner->plan->specs[spec];
+        struct job *job = runner->jobs[spec] = sp_alloc(1, sizeof *job);
+        *job = (struct job){runner, spec, planned, .host = &runner->hosts[planned->executable]};
+    }
+    if (!runner->jobs[spec]->ledger.entries)
+        sp_ledger_open(&runner->jobs[spec]->ledger, runner, spec);
+    return runner->jobs[spec];
+}
+
+struct event sp_job_event(const struct job *job, enum event_kind kind) {
+    return (struct event){.kind = kind,
+                          .executable = job->spec->executable,
+                          .spec = job->index,
+                          .slot = NONE,
+                          .round = job->round,
+                          .text = {"", 0}};
+}
+
+void sp_job_take_blame(struct job *job, const struct finding *finding) {
+    bool is_news = !job->now.culprit && finding->verdict == VERDICT_FAILED;
+    job->now.culprit = true;
+    job->now.crashed |= finding->crashed;
+    struct buffer names = {0};
+    const struct process *process = job->now.process;
+    unsigned count = 0;
+    for (uint32_t i = 0; i < process->witness_count; i++)
+        if (count++ < MAX_NAMED_NEIGHBOURS)
+            sp_buffer_printf(&names, "%s%s", names.size ? ", " : "",
+                             job->runner->plan->specs[process->witnesses[i]].name);
+    for (const struct job *other = job->runner->active; other; other = other->next)
+        if (other != job && other->now.process == job->now.process && other->now.is_tenant &&
+            count++ < MAX_NAMED_NEIGHBOURS)
+            sp_buffer_printf(&names, "%s%s", names.size ? ", " : "", other->spec->name);
+    if (count && is_news)
+        sp_emit_note(job->runner, job->spec->executable,
+                     "%s %s in a process that it shared with %s%s", job->spec->name,
+                     finding->crashed ? "crashed" : "timed out", names.data,
+                     count > MAX_NAMED_NEIGHBOURS ? " and others" : "");
+    sp_buffer_free(&names);
+}
+
+static char *blame_resource(const struct supply *supply) {
+    return sp_format("its resource '%s' failed", supply->resource->name);
+}
+
+/* Why the rest cannot run, which the caller frees; NULL if it can. */
+static char *obstacle(const struct job *job) {
+    const struct runner *runner = job->runner;
+    for (uint32_t i = 0; i < job->spec->claim_count; i++)
+        if (runner->supplies[job->spec->claims[i].resource].reported)
+            return blame_resource(&runner->supplies[job->spec->claims[i].resource]);
+    if (job->host->failed)
+        return sp_copy("its executable failed in or before before_project");
+    if (runner->stopping)
+        return sp_copy("the run was stopped");
+    return job->now.lost_resource ? sp_copy("a resource failed") : NULL;
+}
+
+static void excuse_if_resource_died(struct job *job) {
+    for (uint32_t i = 0; i < job->spec->claim_count; i++) {
+        const struct supply *supply = &job->runner->supplies[job->spec->claims[i].resource];
+        if (!supply->dead)
+            continue;
+        char *why = blame_resource(supply);
+        sp_ledger_excuse(&job->ledger, job->now.admitted_at, why);
+        free(why);
+    }
+}
+
+static void retry_in_next_attempt(struct ledger *ledger) {
+    for (uint32_t node = ledger->first; (node = sp_ledger_next_retry(ledger, node)) != NONE;)
+        sp_ledger_retry(ledger, node);
+}
+
+static void suspect_of(struct job *job, struct incident *death) {
+    *APPEND(job->suspicions, job->suspicion_count) = death;
+}
+
+/* A death that comes back while the spec runs alone has found its owner. */
+static void solve(const struct job *job, uint32_t cause_of_death) {
+    for (uint32_t i = 0; i < job->suspicion_count; i++)
+        job->suspicions[i]->solved |= job->suspicions[i]->cause_of_death == cause_of_death;
+}
+
+/* Alone in its process, a spec goes on from where it broke; a neighbour starts over. */
+static bool recover(struct job *job) {
+    const struct attempt_state *now = &job->now;
+    struct process *process = now->process;
+    bool own = process->role == ROLE_OWN, whole = !own && !now->culprit;
+    if (now->stranded || whole)
+        sp_ledger_void(&job->ledger, process->doomed_at, whole);
+    /* What else went wrong is set aside on the word of the culprit's failure, so that must stand.
+     */
+    if (now->culprit && !now->crashed && process->failed_at > process->doomed_at)
+        sp_ledger_forbid_retries(&job->ledger);
+    if (now->has_retries)
+        retry_in_next_attempt(&job->ledger);
+    job->barren = own && job->ledger.progress <= now->progress ? job->barren + 1 : 0;
+    job->one_at_a_time |= own && !now->culprit;
+    job->alone = true;
+    if (now->stranded && process->mystery)
+        suspect_of(job, process->mystery);
+    if (job->barren == MAX_BARREN)
+        sp_ledger_settle(&job->ledger, SP_FAILED,
+                         "its process ended again and again before it ran");
+    bool again = sp_ledger_has_pending(&job->ledger);
+    if (whole && again)
+        sp_emit_note(job->runner, job->spec->executable,
+                     "%s %s, so it runs again in a process of its own", job->spec->name,
+                     now->stranded ? "was cut short when its process ended"
+                                   : "failed after its process had broken");
+    else if (now->stranded)
+        sp_emit_note(job->runner, job->spec->executable,
+                     "%s lost its process, so its teardown there was skipped%s", job->spec->name,
+                     again ? "; the rest of it runs in a new process, where prepare runs again"
+                           : "");
+    return again;
+}
+
+static bool must_recover(const struct job *job) {
+    const struct attempt_state *now = &job->now;
+    if (!now->process || !now->process->doomed_at || now->process->embedded)
+        return false;
+    return now->stranded || job->ledger.failed_at > now->process->doomed_at ||
+           (now->has_retries && sp_ledger_next_retry(&job->ledger, job->ledger.first) != NONE);
+}
+
+bool sp_job_judge(struct job *job) {
+    const struct process *process = job->now.process;
+    if (process && job->now.stranded &&
+        (job->now.culprit ? job->now.crashed : process->mystery != NULL))
+        solve(job, process->cause_of_death);
+    if (process && process->board && process->board->stop && job->runner->options->fail_fast)
+        job->runner->stopping = true;
+    excuse_if_resource_died(job);
+    char *why = obstacle(job);
+    if (!why && must_recover(job) && recover(job))
+        return true;
+    if (why && job->now.stranded)
+        sp_emit_note(job->runner, job->spec->executable,
+                     "%s lost its process, so its teardown there was skipped", job->spec->name);
+    sp_ledger_settle(&job->ledger, why ? SP_NOT_RUN : SP_FAILED,
+                     why ? why : "its process never reported it");
+    free(why);
+    return false;
+}
+
+/* Over several rounds, after_project sees the first that failed, or else the last. */
+static void keep_for_after_project(struct job *job, bool failed) {
+    const struct catalogue *catalogue = sp_plan_catalogue(job->runner->plan, job->index);
+    if (catalogue->reads_results && !job->had_failures) {
+        if (!job->host->results)
+            job->host->results = sp_alloc(catalogue->spec_count, sizeof(struct buffer));
+        struct buffer *results = &job->host->results[job->spec->spec - catalogue->specs];
+        sp_buffer_truncate(results, 0);
+        sp_ledger_encode(&job->ledger, results);
+    }
+    job->had_failures |= failed;
+}
+
+bool sp_job_close_round(struct job *job, bool last) {
+    struct runner *runner = job->runner;
+    struct event event = sp_job_event(job, EVENT_SPEC_DONE);
+    event.totals = sp_ledger_emit(&job->ledger, event);
+    event.duration = job->held;
+    event.text = sp_text_of(sp_capture_finish(&job->ledger.output, MAX_CAPTURE));
+    sp_emit(runner, &event);
+    keep_for_after_project(job, event.totals.failed);
+    sp_ledger_close(&job->ledger);
+    free(job->suspicions);
+    if (last || runner->stopping || event.totals.not_run ||
+        job->round + 1 == runner->plan->repeat) {
+        runner->jobs[job->index] = NULL;
+        free(job);
+        return false;
+    }
+    *job = (struct job){runner,
+                        job->index,
+                        job->spec,
+                        job->host,
+                        .round = job->round + 1,
+                        .had_failures = job->had_failures};
+    return true;
+}
+
+void sp_job_abandon(struct runner *runner, uint32_t spec, uint32_t resource) {
+    struct job *job = sp_job_of(runner, spec);
+    char *why = obstacle(job);
+    if (!why)
+        why = resource == NONE ? sp_copy("the run was stopped")
+                               : blame_resource(&runner->supplies[resource]);
+    sp_ledger_settle(&job->ledger, SP_NOT_RUN, why);
+    free(why);
+    sp_job_close_round(job, true);
+}
