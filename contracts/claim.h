@@ -2,14 +2,10 @@
 #ifndef CONTRACTS_CLAIM_H
 #define CONTRACTS_CLAIM_H
 
-#include <specpar/types.h>
+#include "contracts/contract.h"
 
 /* No index. */
 #define NONE UINT32_MAX
-
-enum {
-    CONTRACT_BITS = SP_RESET | SP_NAMESPACE | SP_OWN_DATA
-};
 
 struct place {
     const char *file; /* NULL: nowhere */

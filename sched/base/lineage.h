@@ -11,7 +11,7 @@
 enum lineage_role {
     LINEAGE_WORKER,
     LINEAGE_KEEPER,
-    LINEAGE_SPARE,
+    LINEAGE_FORK_SERVER,
     LINEAGE_PROJECT /* what before_project starts */
 };
 

@@ -2,6 +2,7 @@
 
 #include "sched/cli/help.h"
 #include "sched/cli/parse.h"
+#include "sched/process/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -66,6 +67,6 @@ int sp_invoke(const struct invocation *invocation, int argc, char *const *argv) 
     sp_buffer_free(&error);
     sp_command_line_free(&line);
     status = check_output(status);
-    int interruption = sp_runner_interruption();
+    int interruption = sp_signals_interruption();
     return interruption ? end_by(interruption) : (int)status;
 }

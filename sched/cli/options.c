@@ -5,6 +5,7 @@
 #include "sched/cli/cpus.h"
 #include "sched/model/limits.h"
 #include "sched/report/shell.h"
+#include "sched/runner/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -171,7 +172,7 @@ bool sp_options_settle(struct options *options, struct buffer *error) {
         plan->jobs = plan->no_fork ? 1 : sp_usable_cpus();
     if (!options->state_dir)
         options->state_dir = ".spec-par";
-    options->run.no_fork = plan->no_fork;
+    options->run.system = plan->no_fork ? &sp_thread_system : NULL;
     options->run.launcher = options->launcher.items;
     options->run.launcher_count = options->launcher.count;
     options->quiet &= !options->verbose;

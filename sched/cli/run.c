@@ -3,10 +3,10 @@
 #include "sched/base/memory.h"
 #include "sched/cli/command.h"
 #include "sched/cli/session.h"
+#include "sched/history/history.h"
 #include "sched/report/console.h"
 #include "sched/report/hint.h"
 #include "sched/report/tap.h"
-#include "sched/history/history.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,8 +33,8 @@ static struct console_options console_on(FILE *stream, const struct options *opt
         .quiet = options->quiet,
         .verbose = options->verbose,
         .color = sp_options_color(options, fileno(stream)),
-        .live = sp_is_terminal(fileno(stream)) && !options->quiet && !options->run.no_fork,
-        .unbuffered = options->run.no_fork,
+        .live = sp_is_terminal(fileno(stream)) && !options->quiet && !options->plan.no_fork,
+        .unbuffered = options->plan.no_fork,
         .add_rerun = add_rerun,
         .context = options,
     };
@@ -85,7 +85,7 @@ static FILE *private_copy(int descriptor) {
 }
 
 enum exit_status sp_run(const struct options *options, const struct run_outputs *outputs) {
-    if (!options->run.no_fork)
+    if (!options->plan.no_fork)
         return run_on(options, outputs, stdout, stderr);
     /* The tests share this process, where they and their capture take over the standard streams. */
     FILE *out = private_copy(STDOUT_FILENO), *err = private_copy(STDERR_FILENO);

@@ -3,8 +3,8 @@
 #include "sched/cli/command.h"
 #include "sched/cli/diagnostics.h"
 #include "sched/cli/discovered.h"
-#include "sched/plan/shard.h"
 #include "sched/history/history.h"
+#include "sched/plan/shard.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,7 +20,7 @@ static enum exit_status refuse_start(struct buffer *error, const struct options 
 
 enum exit_status sp_session_start(struct session *session, const struct options *options) {
     *session = (struct session){.options = options};
-    if (options->run.no_fork && !options->own)
+    if (options->plan.no_fork && !options->own)
         return sp_complain(STATUS_USAGE, "--no-fork applies only to a run");
     struct buffer error = {0};
     const struct words *paths = &options->executables;

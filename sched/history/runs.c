@@ -1,8 +1,8 @@
 #include "sched/history/runs.h"
 
 #include "sched/base/memory.h"
-#include "sched/model/limits.h"
 #include "sched/history/state.h"
+#include "sched/model/limits.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,9 +3,8 @@
 #include "sched/base/clock.h"
 #include "sched/base/file.h"
 #include "sched/base/memory.h"
+#include "sched/process/start.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -52,25 +51,27 @@ void sp_fault_describe(const struct fault *fault, struct buffer *text) {
         sp_buffer_puts(text, "stopped by a sanitizer, whose report is in the output");
 }
 
-static void start_tool(struct backtrace *backtrace, char *const *arguments) {
+static void start_tool(struct backtrace *backtrace, const char *const *arguments) {
     backtrace->answer = memfd_create("addr2line", MFD_CLOEXEC);
     if (backtrace->answer < 0)
         return;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, backtrace->answer, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     /* With no environment it asks no server for debugging information. */
-    if (posix_spawnp(&backtrace->tool, arguments[0], &actions, NULL, arguments, (char *[]){NULL})) {
-        backtrace->tool = 0;
+    const struct process_description description = {.program = arguments[0],
+                                                    .search_path = true,
+                                                    .arguments = arguments,
+                                                    .empty_environment = true,
+                                                    .output = backtrace->answer,
+                                                    .errors = NULL_DEVICE};
+    pid_t tool = sp_process_start(&description, NULL);
+    if (tool > 0)
+        backtrace->tool = tool;
+    else
         close(backtrace->answer);
-    }
-    posix_spawn_file_actions_destroy(&actions);
 }
 
 /* Asks about all the frames that are in the same module as `first`. */
 static void ask(struct backtrace *backtrace, struct frame *first) {
-    char *arguments[MAX_FRAMES + 5] = {"addr2line", "-fC", "-e", first->module};
+    const char *arguments[MAX_FRAMES + 5] = {"addr2line", "-fC", "-e", first->module};
     size_t count = 4;
     for (struct frame *frame = first; frame < backtrace->frames + backtrace->count; frame++) {
         if (strcmp(frame->module, first->module) != 0)

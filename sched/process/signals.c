@@ -2,11 +2,11 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
-#include "sched/runner/runner.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -54,10 +54,12 @@ static void on_signal(int number) {
     errno = error;
 }
 
-bool sp_signals_catch(bool children) {
+bool sp_signals_catch(bool children, struct buffer *error) {
     wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (wake < 0)
+    if (wake < 0) {
+        sp_buffer_printf(error, "cannot make an eventfd to watch for signals: %s", strerror(errno));
         return false;
+    }
     const struct sigaction action = {.sa_handler = on_signal,
                                      .sa_flags = SA_RESTART | SA_NOCLDSTOP};
     sigset_t caught;
@@ -107,6 +109,6 @@ bool sp_signals_insist(void) {
     return insisted;
 }
 
-int sp_runner_interruption(void) {
+int sp_signals_interruption(void) {
     return interruption;
 }

@@ -2,11 +2,13 @@
 #ifndef SCHED_PROCESS_SIGNALS_H
 #define SCHED_PROCESS_SIGNALS_H
 
+#include "sched/base/buffer.h"
+
 #include <stdbool.h>
 
 /* With `children`, an ended child wakes the loop too, and orphans fall to this process. False,
- * with errno set and nothing changed, if there is no descriptor to be had. */
-bool sp_signals_catch(bool children);
+ * with the cause in `error` and nothing changed, if there is no descriptor to be had. */
+bool sp_signals_catch(bool children, struct buffer *error);
 /* Puts back what was there before. */
 void sp_signals_release(void);
 /* The same in a new child, which must not inherit anything ignored or blocked. */
@@ -16,6 +18,9 @@ int sp_signals_descriptor(void);
 /* Empties the descriptor. */
 void sp_signals_drain(void);
 
+/* The signal that interrupted a runner of this process, or 0. When all is closed, the caller ends
+ * the process by raising it. */
+int sp_signals_interruption(void);
 /* Whether the user has interrupted again, and wants the run to end at once. */
 bool sp_signals_insist(void);
 /* Ends the process by the signal that interrupted it. */

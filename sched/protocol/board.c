@@ -67,6 +67,9 @@ static bool read_fixed_part(struct reader *body, const struct catalogue *catalog
         return take(body, &record->fault, sizeof record->fault) && sp_fault_fits(&record->fault);
     case RECORD_CHILD:
         return take(body, &record->pid, sizeof record->pid);
+    case RECORD_REPLY:
+        return take(body, &record->status, sizeof record->status) &&
+               record->status < PROVIDER_STATUS_COUNT;
     default:
         return true;
     }

@@ -93,6 +93,7 @@ struct board {
     _Atomic uint64_t fault_at; /* when the first thread parked, or 0 */
     atomic_uint pipe_reads;    /* how often the runner has read the output pipe */
     atomic_uint counts_bytes, sanitized;
+    atomic_uint left_threads; /* before_project did, so a fork lacks them */
     struct board_lane lanes[];
 };
 
@@ -113,8 +114,8 @@ enum record_kind {
     RECORD_DEATH,       /* struct fault: a fork of the lane's thread died in the step */
     RECORD_SANITIZER,   /* a sanitizer made a report on the step's thread */
     RECORD_CHILD,       /* int32_t: a process that the step started, and left running */
-    RECORD_PUBLISH,     /* a provider's endpoint; from before_project, why there is no spare */
-    RECORD_OBSERVATION, /* any bytes, for the run's script */
+    RECORD_REPLY,       /* uint32_t, an enum provider_status; the reply's text */
+    RECORD_OBSERVATION, /* any bytes, for the run's driver */
     RECORD_DONE,        /* the task has ended */
     RECORD_KIND_COUNT
 };
@@ -143,6 +144,7 @@ struct lane_record {
         struct step_record step;
         uint32_t node;
         int32_t pid;
+        uint32_t status;
         struct fault fault;
     };
 };

@@ -3,6 +3,7 @@
 #ifndef SCHED_PROTOCOL_COMMAND_H
 #define SCHED_PROTOCOL_COMMAND_H
 
+#include "sched/base/random.h"
 #include "sched/model/event.h"
 #include "sched/protocol/wire.h"
 
@@ -19,9 +20,9 @@ struct greeting {
 };
 
 enum command_kind {
-    COMMAND_SETUP,          /* comes first, with the board's descriptor and perhaps the spare's */
-    COMMAND_FORK,           /* to the spare, with the new process's socket and output pipe */
-    COMMAND_BEFORE_PROJECT, /* then forks the spare, if it was given a socket for one */
+    COMMAND_SETUP, /* comes first, with the board's descriptor and perhaps a fork server's */
+    COMMAND_FORK,  /* to the fork server, with the new process's socket and output pipe */
+    COMMAND_BEFORE_PROJECT, /* then forks the fork server, if it has a socket for one */
     COMMAND_WORK,
     COMMAND_PROVIDE,
     COMMAND_AFTER_PROJECT, /* its tail is results */
@@ -38,19 +39,19 @@ enum {
     PART_FINALIZE = 32
 };
 
-/* How a class is run. Only an audit asks for another than the first. */
-enum manner {
-    MANNER_PLAIN,
-    MANNER_WATCHED,    /* with observations: see sched/worker/audit.h */
-    MANNER_NO_TEARDOWN /* without its after-hooks, deferred calls and finalize */
+/* How an audit wants a class run. */
+enum audit_mode {
+    AUDIT_OFF,
+    AUDIT_OBSERVE,    /* with observations: see sched/worker/audit.h */
+    AUDIT_NO_TEARDOWN /* without its after-hooks, deferred calls and finalize */
 };
 
-struct setup {
+struct worker_setup {
     uint32_t lane_count;
     uint32_t resource_timeout_ms; /* for resources without sp_timeout_ms */
     bool count_bytes, trap;
-    bool has_spare; /* its executable has, or is about to */
-    bool is_pool;   /* after_project falls to it */
+    bool has_fork_server; /* its executable has, or is about to */
+    bool is_pool;         /* after_project falls to it */
 };
 
 /* Its tail: for PART_PREPARE, the spec's `runs` (see unit.h) and, for each claim, the resource's
@@ -61,16 +62,30 @@ struct work {
     uint32_t spec;   /* in the catalogue */
     uint32_t parts, from, to;
     sp_mode mode;
-    enum manner manner;
+    enum audit_mode audit_mode;
     bool concurrent;
     bool guarded; /* it may run beside other specs of the process */
     bool fail_fast;
 };
 
-/* Its tail is a namespace's name, or a NULL string. */
-struct provide {
-    uint32_t resource;   /* in the catalogue */
-    enum step_kind call; /* STEP_START, STEP_RESET and so on */
+/* One call of a provider, with the steps that go with it, such as sp_setup after a start. */
+struct provider_request {
+    uint32_t resource;                /* in the catalogue */
+    enum step_kind call;              /* STEP_START, STEP_RESET and so on */
+    char namespace[RANDOM_NAME_SIZE]; /* its name, or empty for the resource as a whole */
+};
+
+enum provider_status {
+    PROVIDER_FAILED, /* a step has said why, or the process that it ran in is lost */
+    PROVIDER_DONE,
+    PROVIDER_UNABLE, /* the resource has no such call */
+    PROVIDER_STATUS_COUNT
+};
+
+/* It travels as a RECORD_REPLY. Zero is a call that failed. */
+struct provider_reply {
+    enum provider_status status;
+    char *text; /* owned: an endpoint, or how to open a kept namespace; NULL if there is none */
 };
 
 /* A command on a lane is a task, which RECORD_DONE answers. Lane 0 is the main thread. */
@@ -79,10 +94,10 @@ struct command {
     uint32_t lane;
     uint64_t tail_size;
     union {
-        struct setup setup;
+        struct worker_setup setup;
         uint64_t tag; /* the lineage: of COMMAND_FORK's process, of before_project's children */
         struct work work;
-        struct provide provide;
+        struct provider_request request;
     };
 };
 

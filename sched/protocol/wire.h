@@ -9,7 +9,7 @@
 
 /* Raise it with any change to a greeting, a catalogue, a command or the board. */
 enum {
-    PROTOCOL_VERSION = 1
+    PROTOCOL_VERSION = 2
 };
 
 /* Once a read has failed, `bad` stays set and every read gives zero or NULL. */

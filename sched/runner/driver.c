@@ -6,54 +6,58 @@
 
 static void wait_a_turn(struct runner *runner) {
     if (!sp_run_advance(runner))
-        sp_run_turn(runner, 0);
+        sp_run_wait(runner);
 }
 
-static bool start(struct supply *supply) {
-    struct runner *runner = supply->runner;
-    if (runner->stopping || runner->hosts[runner->plan->resources[supply->index].executable].failed)
+static bool start(struct resource_state *resource) {
+    struct runner *runner = resource->runner;
+    if (runner->stopping ||
+        runner->executable_states[runner->plan->resources[resource->index].executable].failed)
         return false;
-    if (supply->phase == SUPPLY_IDLE)
-        sp_supply_start(supply);
-    while (!supply->resource->in_process && !supply->endpoint && !supply->retired)
+    if (resource->phase == RESOURCE_IDLE)
+        sp_resource_start(resource);
+    while (!resource->declared->in_process && !resource->endpoint && !resource->retired)
         wait_a_turn(runner);
-    return !supply->retired;
+    return !resource->retired;
 }
 
-void sp_conduct_end_process(struct runner *runner) {
-    struct process *process = runner->stage;
+void sp_driver_end_process(struct runner *runner) {
+    struct process *process = runner->driven_process;
     if (!process)
         return;
     /* What was left without teardown is no leak for a sanitizer to report. */
-    if (runner->manner == MANNER_NO_TEARDOWN) {
-        runner->left_remains = true;
+    if (runner->audit_mode == AUDIT_NO_TEARDOWN) {
+        runner->needs_reaping = true;
         sp_process_kill(process);
     } else {
-        sp_process_dismiss(process, sp_host_listener(&runner->hosts[process->executable]));
+        sp_process_dismiss(process,
+                           sp_executable_listener(&runner->executable_states[process->executable]));
     }
-    while (!process->gone)
+    while (process->state != PROCESS_GONE)
         wait_a_turn(runner);
     sp_process_release(process);
-    runner->stage = NULL;
+    runner->driven_process = NULL;
 }
 
-void sp_conduct_spec(struct runner *runner, uint32_t spec, enum manner manner) {
+void sp_driver_spec(struct runner *runner, uint32_t spec, enum audit_mode audit_mode) {
     const struct plan *plan = runner->plan;
     const struct planned_spec *planned = &plan->specs[spec];
-    const struct process *stage = runner->stage;
-    if (stage && (stage->executable != planned->executable || runner->manner != manner ||
-                  stage->spec_node != planned->spec->node))
-        sp_conduct_end_process(runner);
-    runner->manner = manner;
+    const struct process *driven_process = runner->driven_process;
+    if (driven_process &&
+        (driven_process->executable != planned->executable || runner->audit_mode != audit_mode ||
+         driven_process->spec_node != planned->spec->node))
+        sp_driver_end_process(runner);
+    runner->audit_mode = audit_mode;
     for (uint32_t i = 0; i < plan->resource_count; i++)
         if (plan->resources[i].resource->eager)
-            start(&runner->supplies[i]);
+            start(&runner->resources[i]);
     uint32_t lost = NONE;
     for (uint32_t i = 0; i < planned->claim_count; i++)
-        if (!start(&runner->supplies[planned->claims[i].resource]))
+        if (!start(&runner->resources[planned->claims[i].resource]))
             lost = planned->claims[i].resource;
     do {
-        if (lost != NONE || runner->stopping || runner->hosts[planned->executable].failed)
+        if (lost != NONE || runner->stopping ||
+            runner->executable_states[planned->executable].failed)
             sp_job_abandon(runner, spec, lost);
         else
             sp_job_grant(runner, &(struct grant){GRANT_ADMIT, spec, 0, NONE, 0});
@@ -62,64 +66,66 @@ void sp_conduct_spec(struct runner *runner, uint32_t spec, enum manner manner) {
     } while (runner->jobs[spec]);
 }
 
-static enum answer await_lease(struct lease *lease, struct supply *supply, uint32_t contract) {
-    sp_lease_request(lease, supply, contract, NONE);
+static enum provider_status await_lease(struct lease *lease, struct resource_state *resource,
+                                        enum cleanup cleanup) {
+    sp_lease_request(lease, resource, cleanup, NONE);
     while (lease->state == LEASE_WAITING)
-        wait_a_turn(supply->runner);
-    return lease->state == LEASE_READY ? ANSWER_DONE : ANSWER_FAILED;
+        wait_a_turn(resource->runner);
+    return lease->state == LEASE_READY ? PROVIDER_DONE : PROVIDER_FAILED;
 }
 
-/* An own-data lease is ready once any reset that is owed has been made. */
-static enum answer make_ready(struct supply *supply, bool reset) {
-    sp_conduct_end_process(supply->runner);
-    if (supply->resource->in_process || (reset && !supply->resource->can_reset))
-        return ANSWER_UNABLE;
-    if (!start(supply))
-        return ANSWER_FAILED;
-    supply->spoiled |= reset;
+/* A lease with no cleanup is ready once any reset that is owed has been made. */
+static enum provider_status make_ready(struct resource_state *resource, bool reset) {
+    sp_driver_end_process(resource->runner);
+    if (resource->declared->in_process || (reset && !resource->declared->can_reset))
+        return PROVIDER_UNABLE;
+    if (!start(resource))
+        return PROVIDER_FAILED;
+    resource->dirty |= reset;
     struct lease lease;
-    enum answer answer = await_lease(&lease, supply, SP_OWN_DATA);
+    enum provider_status answer = await_lease(&lease, resource, CLEANUP_NONE);
     sp_lease_return(&lease, false);
     return answer;
 }
 
-static enum answer ask(struct supply *supply, enum step_kind kind, struct namespace *namespace) {
-    supply->errand = (struct errand){kind, namespace, false};
-    while (supply->errand.kind && !supply->retired)
-        wait_a_turn(supply->runner);
-    return supply->retired ? ANSWER_FAILED : supply->errand.able ? ANSWER_DONE : ANSWER_UNABLE;
+static enum provider_status ask(struct resource_state *resource, enum step_kind kind,
+                                struct namespace *namespace) {
+    resource->asked = (struct provider_call){resource, kind, namespace, NONE};
+    while (resource->asked.kind && !resource->retired)
+        wait_a_turn(resource->runner);
+    return resource->retired ? PROVIDER_FAILED : resource->answer;
 }
 
-enum answer sp_conduct_reset(struct runner *runner, uint32_t resource) {
-    return make_ready(&runner->supplies[resource], true);
+enum provider_status sp_driver_reset(struct runner *runner, uint32_t resource) {
+    return make_ready(&runner->resources[resource], true);
 }
 
-enum answer sp_conduct_decoys(struct runner *runner, uint32_t resource) {
-    enum answer answer = make_ready(&runner->supplies[resource], false);
-    return answer == ANSWER_DONE ? ask(&runner->supplies[resource], STEP_DECOYS, NULL) : answer;
+enum provider_status sp_driver_decoys(struct runner *runner, uint32_t resource) {
+    enum provider_status answer = make_ready(&runner->resources[resource], false);
+    return answer == PROVIDER_DONE ? ask(&runner->resources[resource], STEP_DECOYS, NULL) : answer;
 }
 
 /* A bystander must leave room for a spec's namespace, and outlast a reset. */
-static enum answer find_bystander(struct supply *supply) {
-    const struct resource *resource = supply->resource;
-    if (!resource->has_namespaces || !resource->reset_spares_namespaces || resource->capacity == 1)
-        return ANSWER_UNABLE;
-    if (supply->bystander.state == LEASE_READY)
-        return ANSWER_DONE;
-    supply->demand++;
-    return await_lease(&supply->bystander, supply, SP_NAMESPACE);
+static enum provider_status find_bystander(struct resource_state *resource) {
+    const struct resource *declared = resource->declared;
+    if (!declared->has_namespaces || !declared->reset_spares_namespaces || declared->capacity == 1)
+        return PROVIDER_UNABLE;
+    if (resource->bystander.state == LEASE_READY)
+        return PROVIDER_DONE;
+    resource->demand++;
+    return await_lease(&resource->bystander, resource, CLEANUP_NAMESPACE);
 }
 
-enum answer sp_conduct_snapshot(struct runner *runner, uint32_t resource, bool bystander) {
-    struct supply *supply = &runner->supplies[resource];
-    enum answer answer = make_ready(supply, false);
-    if (answer == ANSWER_DONE && bystander)
-        answer = find_bystander(supply);
-    if (answer != ANSWER_DONE)
+enum provider_status sp_driver_snapshot(struct runner *runner, uint32_t index, bool bystander) {
+    struct resource_state *resource = &runner->resources[index];
+    enum provider_status answer = make_ready(resource, false);
+    if (answer == PROVIDER_DONE && bystander)
+        answer = find_bystander(resource);
+    if (answer != PROVIDER_DONE)
         return answer;
-    return ask(supply, STEP_SNAPSHOT, bystander ? supply->bystander.namespace : NULL);
+    return ask(resource, STEP_SNAPSHOT, bystander ? resource->bystander.namespace : NULL);
 }
 
-bool sp_conduct_is_stopped(const struct runner *runner) {
+bool sp_driver_is_stopped(const struct runner *runner) {
     return runner->stopping;
 }

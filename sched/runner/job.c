@@ -2,9 +2,9 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
-#include "sched/runner/task.h"
 #include "sched/runner/executable.h"
 #include "sched/runner/job_leases.h"
+#include "sched/runner/task.h"
 
 #include <stdlib.h>
 
@@ -25,7 +25,7 @@ static void admit(struct job *job, const struct grant *grant) {
                                                 job->spec->mode, job->spec->concurrent},
                                       .cursor = job->ledger.first,
                                       .has_retries = sp_ledger_has_retries(&job->ledger)};
-    sp_hand_add(job, grant->slot);
+    sp_task_add(job, grant->slot);
     struct job **link = &runner->active;
     while (*link)
         link = &(*link)->next;
@@ -36,44 +36,44 @@ void sp_job_grant(struct runner *runner, const struct grant *grant) {
     if (grant->kind == GRANT_ABANDON)
         sp_job_abandon(runner, grant->spec, grant->resource);
     else if (grant->kind == GRANT_WIDEN)
-        sp_hand_add(runner->jobs[grant->spec], grant->slot);
+        sp_task_add(runner->jobs[grant->spec], grant->slot);
     else
         admit(sp_job_of(runner, grant->spec), grant);
 }
 
-static struct process *take_stage(const struct job *job) {
+static struct process *take_driven_process(const struct job *job) {
     struct runner *runner = job->runner;
-    if (!runner->stage || runner->stage->doomed_at) {
-        sp_process_release(runner->stage);
-        runner->stage = sp_host_spawn(job->host, ROLE_OWN, 1);
+    if (!runner->driven_process || runner->driven_process->broken.at) {
+        sp_process_release(runner->driven_process);
+        runner->driven_process = sp_executable_spawn(job->executable, ROLE_OWN, 1);
     }
-    return sp_process_hold(runner->stage);
+    return sp_process_hold(runner->driven_process);
 }
 
 /* True once it has one that can take work. */
 static bool find_process(struct job *job) {
     struct attempt_state *now = &job->now;
-    bool scripted = job->runner->options->script;
-    if (job->spec->own_process || job->alone || scripted) {
-        if (!now->process && scripted)
-            now->process = take_stage(job);
+    bool driven = job->runner->options->driver;
+    if (job->spec->own_process || job->alone || driven) {
+        if (!now->process && driven)
+            now->process = take_driven_process(job);
         else if (!now->process)
-            now->process = sp_host_spawn(job->host, ROLE_OWN,
-                                         job->spec->concurrent ? job->runner->plan->jobs + 1 : 1);
+            now->process = sp_executable_spawn(
+                job->executable, ROLE_OWN, job->spec->concurrent ? job->runner->plan->jobs + 1 : 1);
         now->process->spec_node = job->ledger.first;
     } else {
         sp_process_release(now->process);
-        now->process = sp_host_pool(job->host);
+        now->process = sp_executable_pool(job->executable);
     }
-    return !now->process->booting;
+    return now->process->duty != DUTY_BOOTING;
 }
 
 /* A plain class goes as one task, so that it costs one round trip. */
 static void begin(struct job *job) {
     struct attempt_state *now = &job->now;
     uint32_t parts = PART_PREPARE;
-    now->process->tenants++;
-    now->is_tenant = true;
+    now->process->user_count++;
+    now->uses_process = true;
     now->phase = JOB_PREPARING;
     if (job->spec->concurrent || sp_job_has_instance_leases(job)) {
         now->units_left = sp_units_count(&now->units);
@@ -84,13 +84,14 @@ static void begin(struct job *job) {
         parts |= PART_UNITS | PART_FINALIZE;
         now->phase = JOB_FINALIZING;
     }
-    sp_hand_give(now->hands, parts, job->ledger.first, job->ledger.end);
+    sp_task_give(now->tasks, parts, job->ledger.first, job->ledger.end);
 }
 
 static bool advance_leasing(struct job *job) {
-    enum lease_state state = sp_job_await_leases(job, job->now.leases, job->now.hands->slot);
-    if (state == LEASE_FAILED || job->host->failed) {
-        if (job->now.process && job->now.process->booting && job->now.process->role == ROLE_OWN)
+    enum lease_state state = sp_job_await_leases(job, job->now.leases, job->now.tasks->slot);
+    if (state == LEASE_FAILED || job->executable->failed) {
+        if (job->now.process && job->now.process->duty == DUTY_BOOTING &&
+            job->now.process->role == ROLE_OWN)
             return false;
         job->now.phase = JOB_ENDING;
     } else if (state == LEASE_READY && find_process(job)) {
@@ -103,31 +104,31 @@ static bool may_go_on(const struct job *job) {
     return !job->now.halted && !job->now.lost_resource && !job->runner->stopping;
 }
 
-/* Gives each idle hand a unit, or else gives its slot back. */
-static bool deal_units(struct job *job) {
+/* Gives each idle task a unit, or else gives its slot back. */
+static bool assign_units(struct job *job) {
     struct attempt_state *now = &job->now;
     bool changed = false;
-    for (struct hand **link = &now->hands; *link;) {
-        struct hand *hand = *link;
-        bool idle = !hand->work.parts, is_last = link == &now->hands && !hand->next;
+    for (struct task **link = &now->tasks; *link;) {
+        struct task *task = *link;
+        bool idle = !task->work.parts, is_last = link == &now->tasks && !task->next;
         changed |= idle && (now->units_left || !is_last);
         if (idle && now->units_left) {
             uint32_t unit = sp_units_next(&now->units, now->cursor);
             now->cursor = sp_units_end(&now->units, unit);
             now->units_left--;
-            sp_hand_give(hand, PART_UNITS, unit, unit + 1);
+            sp_task_give(task, PART_UNITS, unit, unit + 1);
         } else if (idle && !is_last) {
-            sp_dispatcher_narrow(job->runner->dispatcher, job->index, sp_hand_remove(link));
+            sp_dispatcher_narrow(job->runner->dispatcher, job->index, sp_task_remove(link));
             continue;
         }
-        link = &hand->next;
+        link = &task->next;
     }
     return changed;
 }
 
 static bool is_at_work(const struct job *job) {
-    for (const struct hand *hand = job->now.hands; hand; hand = hand->next)
-        if (hand->work.parts && !sp_hand_is_lost(hand))
+    for (const struct task *task = job->now.tasks; task; task = task->next)
+        if (task->work.parts && !sp_task_is_lost(task))
             return true;
     return false;
 }
@@ -136,7 +137,7 @@ static bool advance_units(struct job *job) {
     struct attempt_state *now = &job->now;
     if (!may_go_on(job))
         now->units_left = 0;
-    bool changed = deal_units(job);
+    bool changed = assign_units(job);
     if (job->spec->concurrent && !job->one_at_a_time)
         sp_dispatcher_want(job->runner->dispatcher, job->index, now->units_left);
     if (is_at_work(job))
@@ -144,25 +145,25 @@ static bool advance_units(struct job *job) {
     now->phase = JOB_RETRYING;
     now->cursor = job->ledger.first;
     if (sp_units_share_instance(&now->units))
-        sp_hand_give(now->hands, PART_CLOSE_SHARED, 0, 0);
+        sp_task_give(now->tasks, PART_CLOSE_SHARED, 0, 0);
     return true;
 }
 
 static void retry_or_finalize(struct job *job) {
     struct attempt_state *now = &job->now;
-    bool retries = now->has_retries && may_go_on(job) && !now->process->doomed_at;
+    bool retries = now->has_retries && may_go_on(job) && !now->process->broken.at;
     uint32_t node = retries ? sp_ledger_next_retry(&job->ledger, now->cursor) : NONE;
     if (node != NONE) {
         now->cursor = node;
-        sp_hand_give(now->hands, PART_RETRY, node, node + 1);
+        sp_task_give(now->tasks, PART_RETRY, node, node + 1);
     } else {
         now->phase = JOB_FINALIZING;
-        sp_hand_give(now->hands, PART_FINALIZE, 0, 0);
+        sp_task_give(now->tasks, PART_FINALIZE, 0, 0);
     }
 }
 
-/* Its other hands may still finish what they have. */
-static bool advance_stranded(struct job *job) {
+/* Its other tasks may still finish. */
+static bool advance_without_process(struct job *job) {
     sp_dispatcher_want(job->runner->dispatcher, job->index, 0);
     if (is_at_work(job))
         return false;
@@ -173,17 +174,17 @@ static bool advance_stranded(struct job *job) {
 static bool advance_work(struct job *job) {
     struct attempt_state *now = &job->now;
     bool changed = false;
-    struct hand *hand = now->hands;
+    struct task *task = now->tasks;
     do {
-        changed |= sp_hand_advance(hand);
-        now->stranded |= sp_hand_is_lost(hand);
-    } while ((hand = hand->next));
-    now->stranded |= now->process->gone && !now->finalized;
-    if (now->stranded)
-        return advance_stranded(job) || changed;
+        changed |= sp_task_advance(task);
+        now->lost_process |= sp_task_is_lost(task);
+    } while ((task = task->next));
+    now->lost_process |= now->process->state == PROCESS_GONE && !now->finalized;
+    if (now->lost_process)
+        return advance_without_process(job) || changed;
     if (now->phase == JOB_RUNNING)
         return advance_units(job) || changed;
-    if (now->hands->work.parts)
+    if (now->tasks->work.parts)
         return changed;
     if (now->phase == JOB_RETRYING)
         retry_or_finalize(job);
@@ -200,18 +201,18 @@ static bool has_failed(const struct job *job) {
 static bool advance_ending(struct job *job) {
     struct attempt_state *now = &job->now;
     struct process *process = now->process;
-    if (now->is_tenant)
-        process->tenants--;
-    if (now->is_tenant && process->doomed_at && !process->blamed)
-        *APPEND(process->witnesses, process->witness_count) = job->index;
-    now->is_tenant = false;
-    bool own = process && process->role == ROLE_OWN && process != job->runner->stage;
-    if (own && !now->stranded)
-        sp_process_dismiss(process, sp_host_listener(job->host));
-    if (process && (own || now->stranded) && !process->gone)
+    if (now->uses_process)
+        process->user_count--;
+    if (now->uses_process && process->broken.at && !process->broken.blamed)
+        *APPEND(process->broken.neighbours, process->broken.neighbour_count) = job->index;
+    now->uses_process = false;
+    bool own = process && process->role == ROLE_OWN && process != job->runner->driven_process;
+    if (own && !now->lost_process)
+        sp_process_dismiss(process, sp_executable_listener(job->executable));
+    if (process && (own || now->lost_process) && process->state != PROCESS_GONE)
         return false;
     for (uint32_t i = 0; has_failed(job) && i < job->spec->claim_count; i++)
-        sp_supply_probe(&job->runner->supplies[job->spec->claims[i].resource]);
+        sp_resource_probe(&job->runner->resources[job->spec->claims[i].resource]);
     now->phase = JOB_PROBING;
     return true;
 }
@@ -223,9 +224,9 @@ static uint32_t clear_attempt(struct job *job) {
     struct totals totals = {0};
     if (has_failed(job))
         sp_ledger_count(&job->ledger, &totals);
-    while (now->hands->next)
-        sp_dispatcher_narrow(runner->dispatcher, job->index, sp_hand_remove(&now->hands));
-    uint32_t slot = sp_hand_remove(&now->hands);
+    while (now->tasks->next)
+        sp_dispatcher_narrow(runner->dispatcher, job->index, sp_task_remove(&now->tasks));
+    uint32_t slot = sp_task_remove(&now->tasks);
     sp_job_return_leases(job, &now->leases,
                          has_failed(job) && (totals.failed || job->ledger.extra_count));
     sp_process_release(now->process);
@@ -242,16 +243,16 @@ static bool advance_probing(struct job *job) {
     struct runner *runner = job->runner;
     uint32_t index = job->index;
     for (uint32_t i = 0; has_failed(job) && i < job->spec->claim_count; i++)
-        if (!sp_supply_is_probed(&runner->supplies[job->spec->claims[i].resource]))
+        if (!sp_resource_is_probed(&runner->resources[job->spec->claims[i].resource]))
             return false;
     bool again = sp_job_judge(job);
     struct event event = sp_job_event(job, EVENT_SPEC_ENDED);
     event.slot = clear_attempt(job);
-    event.duration = sp_now() - job->now.admitted_at;
+    event.duration = sp_read_clock(runner) - job->now.admitted_at;
     job->held += event.duration;
     sp_emit(runner, &event);
     again = again || sp_job_close_round(job, false);
-    if (!runner->options->script)
+    if (!runner->options->driver)
         sp_dispatcher_finish(runner->dispatcher, index, event.slot, again);
     return true;
 }

@@ -1,5 +1,6 @@
 /* A job: one spec, from its admission to its results. It takes one attempt for each round, and
- * more when a process breaks under it. job.c runs an attempt; outcome.c decides what follows. */
+ * more when a process breaks under it. job.c runs an attempt; job_outcome.c decides what follows.
+ */
 #ifndef SCHED_RUNNER_JOB_H
 #define SCHED_RUNNER_JOB_H
 
@@ -22,17 +23,17 @@ struct attempt_state {
     enum job_phase phase;
     uint32_t serial;
     uint64_t admitted_at, progress; /* the ledger's, then */
-    struct hand *hands;
+    struct task *tasks;
     struct lease *leases; /* the class's, by claim */
     struct process *process;
     struct units units; /* it owns `runs` */
     uint32_t cursor, units_left;
-    bool is_tenant, has_retries;
-    bool halted;    /* no further test can run in this attempt */
-    bool stranded;  /* it cannot finish in its process */
-    bool culprit;   /* and that is its own doing */
-    bool crashed;   /* and no timeout */
-    bool finalized; /* its last task came back */
+    bool uses_process, has_retries;
+    bool halted;       /* no further test can run in this attempt */
+    bool lost_process; /* it cannot finish in its process */
+    bool culprit;      /* and that is its own doing */
+    bool crashed;      /* and no timeout */
+    bool finalized;    /* its last task came back */
     bool lost_resource;
 };
 
@@ -40,18 +41,19 @@ struct job {
     struct runner *runner;
     uint32_t index;
     const struct planned_spec *spec;
-    struct host *host;
+    struct executable_state *executable;
     struct job *next; /* among the active */
     struct attempt_state now;
 
     uint32_t round;
     struct ledger ledger;
-    uint64_t held;                /* how long it has held leases in this round */
-    bool alone;                   /* it gets a process of its own */
-    bool one_at_a_time;           /* its instances too, so that a death can be put down to one */
-    unsigned barren;              /* attempts in a row that settled nothing */
-    struct incident **suspicions; /* deaths that it may have caused; its host owns them */
-    uint32_t suspicion_count;
+    uint64_t held;          /* how long it has held leases in this round */
+    bool alone;             /* it gets a process of its own */
+    bool one_at_a_time;     /* its instances too, so that a death can be put down to one */
+    unsigned idle_attempts; /* attempts in a row that settled nothing */
+    struct incident *
+        *suspected_deaths; /* deaths that it may have caused; its executable owns them */
+    uint32_t suspected_count;
     bool had_failures; /* in an earlier round */
 };
 
@@ -64,8 +66,8 @@ bool sp_job_advance(struct job *job);
 struct job *sp_job_of(struct runner *runner, uint32_t spec);
 /* An event that names the job's spec and round. */
 struct event sp_job_event(const struct job *job, enum event_kind kind);
-/* Makes it the culprit of its process's doom, and tells the user who shared that process. */
-void sp_job_take_blame(struct job *job, const struct finding *finding);
+/* Makes it the culprit of its process's break, and tells the user who shared that process. */
+void sp_job_take_blame(struct job *job, const struct step_report *report);
 /* Settles what the attempt that has ended leaves open. True if the round needs another. */
 bool sp_job_judge(struct job *job);
 /* Emits the round's results. True if another round follows; else it frees the job. */

@@ -9,7 +9,7 @@ void sp_job_emit_wait(const struct job *job, enum step_kind kind, uint32_t slot,
                       uint64_t since) {
     struct runner *runner = job->runner;
     struct step step = {kind, job->spec->spec->node, resource, sp_run_time(runner, since),
-                        .end = sp_run_time(runner, runner->now = sp_now())};
+                        .end = sp_run_time(runner, runner->now = sp_read_clock(runner))};
     struct event event = sp_job_event(job, EVENT_STEP);
     event.slot = slot;
     event.step = &step;
@@ -22,8 +22,8 @@ struct lease *sp_job_request_leases(const struct job *job, bool per_instance) {
     for (uint32_t i = 0; i < spec->claim_count; i++) {
         const struct claim *claim = &spec->claims[i];
         if (((claim->contract & SP_PER_INSTANCE) != 0) == per_instance)
-            sp_lease_request(&leases[i], &job->runner->supplies[claim->resource], claim->contract,
-                             job->index);
+            sp_lease_request(&leases[i], &job->runner->resources[claim->resource],
+                             sp_contract_of(claim->contract)->cleanup, job->index);
     }
     return leases;
 }
@@ -37,8 +37,8 @@ enum lease_state sp_job_await_leases(struct job *job, struct lease *leases, uint
             state = LEASE_WAITING;
         if (lease->state != LEASE_READY || !lease->requested_at)
             continue;
-        if (lease->endpoint && !(lease->contract & SP_OWN_DATA))
-            sp_job_emit_wait(job, STEP_AWAIT_CLEANUP, slot, lease->supply->index,
+        if (lease->endpoint && lease->cleanup != CLEANUP_NONE)
+            sp_job_emit_wait(job, STEP_AWAIT_CLEANUP, slot, lease->resource->index,
                              lease->requested_at);
         lease->requested_at = 0;
     }

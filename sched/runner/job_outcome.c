@@ -3,12 +3,13 @@
 
 #include "sched/base/memory.h"
 #include "sched/model/limits.h"
+#include "sched/runner/blame.h"
 #include "sched/runner/executable.h"
 
 #include <stdlib.h>
 
 enum {
-    MAX_BARREN = 3,
+    MAX_IDLE_ATTEMPTS = 3,
     MAX_NAMED_NEIGHBOURS = 32
 };
 
@@ -16,7 +17,8 @@ struct job *sp_job_of(struct runner *runner, uint32_t spec) {
     if (!runner->jobs[spec]) {
         const struct planned_spec *planned = &runner->plan->specs[spec];
         struct job *job = runner->jobs[spec] = sp_alloc(1, sizeof *job);
-        *job = (struct job){runner, spec, planned, .host = &runner->hosts[planned->executable]};
+        *job = (struct job){runner, spec, planned,
+                            .executable = &runner->executable_states[planned->executable]};
     }
     if (!runner->jobs[spec]->ledger.entries)
         sp_ledger_open(&runner->jobs[spec]->ledger, runner, spec);
@@ -32,40 +34,40 @@ struct event sp_job_event(const struct job *job, enum event_kind kind) {
                           .text = {"", 0}};
 }
 
-void sp_job_take_blame(struct job *job, const struct finding *finding) {
-    bool is_news = !job->now.culprit && finding->verdict == VERDICT_FAILED;
+void sp_job_take_blame(struct job *job, const struct step_report *report) {
+    bool is_news = !job->now.culprit && report->verdict == VERDICT_FAILED;
     job->now.culprit = true;
-    job->now.crashed |= finding->crashed;
+    job->now.crashed |= report->crashed;
     struct buffer names = {0};
     const struct process *process = job->now.process;
     unsigned count = 0;
-    for (uint32_t i = 0; i < process->witness_count; i++)
+    for (uint32_t i = 0; i < process->broken.neighbour_count; i++)
         if (count++ < MAX_NAMED_NEIGHBOURS)
             sp_buffer_printf(&names, "%s%s", names.size ? ", " : "",
-                             job->runner->plan->specs[process->witnesses[i]].name);
+                             job->runner->plan->specs[process->broken.neighbours[i]].name);
     for (const struct job *other = job->runner->active; other; other = other->next)
-        if (other != job && other->now.process == job->now.process && other->now.is_tenant &&
+        if (other != job && other->now.process == job->now.process && other->now.uses_process &&
             count++ < MAX_NAMED_NEIGHBOURS)
             sp_buffer_printf(&names, "%s%s", names.size ? ", " : "", other->spec->name);
     if (count && is_news)
         sp_emit_note(job->runner, job->spec->executable,
                      "%s %s in a process that it shared with %s%s", job->spec->name,
-                     finding->crashed ? "crashed" : "timed out", names.data,
+                     report->crashed ? "crashed" : "timed out", names.data,
                      count > MAX_NAMED_NEIGHBOURS ? " and others" : "");
     sp_buffer_free(&names);
 }
 
-static char *blame_resource(const struct supply *supply) {
-    return sp_format("its resource '%s' failed", supply->resource->name);
+static char *blame_resource(const struct resource_state *resource) {
+    return sp_format("its resource '%s' failed", resource->declared->name);
 }
 
 /* Why the rest cannot run, which the caller frees; NULL if it can. */
 static char *obstacle(const struct job *job) {
     const struct runner *runner = job->runner;
     for (uint32_t i = 0; i < job->spec->claim_count; i++)
-        if (runner->supplies[job->spec->claims[i].resource].reported)
-            return blame_resource(&runner->supplies[job->spec->claims[i].resource]);
-    if (job->host->failed)
+        if (runner->resources[job->spec->claims[i].resource].reported)
+            return blame_resource(&runner->resources[job->spec->claims[i].resource]);
+    if (job->executable->failed)
         return sp_copy("its executable failed in or before before_project");
     if (runner->stopping)
         return sp_copy("the run was stopped");
@@ -74,10 +76,11 @@ static char *obstacle(const struct job *job) {
 
 static void excuse_if_resource_died(struct job *job) {
     for (uint32_t i = 0; i < job->spec->claim_count; i++) {
-        const struct supply *supply = &job->runner->supplies[job->spec->claims[i].resource];
-        if (!supply->dead)
+        const struct resource_state *resource =
+            &job->runner->resources[job->spec->claims[i].resource];
+        if (!resource->dead)
             continue;
-        char *why = blame_resource(supply);
+        char *why = blame_resource(resource);
         sp_ledger_excuse(&job->ledger, job->now.admitted_at, why);
         free(why);
     }
@@ -89,43 +92,58 @@ static void retry_in_next_attempt(struct ledger *ledger) {
 }
 
 static void suspect_of(struct job *job, struct incident *death) {
-    *APPEND(job->suspicions, job->suspicion_count) = death;
+    *APPEND(job->suspected_deaths, job->suspected_count) = death;
 }
 
 /* A death that comes back while the spec runs alone has found its owner. */
-static void solve(const struct job *job, uint32_t cause_of_death) {
-    for (uint32_t i = 0; i < job->suspicion_count; i++)
-        job->suspicions[i]->solved |= job->suspicions[i]->cause_of_death == cause_of_death;
+static void explain_deaths(const struct job *job, uint32_t cause_of_death) {
+    for (uint32_t i = 0; i < job->suspected_count; i++)
+        job->suspected_deaths[i]->explained |=
+            job->suspected_deaths[i]->cause_of_death == cause_of_death;
 }
 
-/* Alone in its process, a spec goes on from where it broke; a neighbour starts over. */
-static bool recover(struct job *job) {
+static struct recovery plan_recovery(const struct job *job) {
+    const struct attempt_state *now = &job->now;
+    const struct process *process = now->process;
+    if (!process || !process->broken.at || !job->runner->system->contains_faults)
+        return (struct recovery){0};
+    return sp_plan_recovery(&(struct attempt_facts){
+        .own_process = process->role == ROLE_OWN,
+        .culprit = now->culprit,
+        .crashed = now->crashed,
+        .lost_process = now->lost_process,
+        .failed_after_break = job->ledger.failed_at > process->broken.at,
+        .process_failed_after_break = process->failed_at > process->broken.at,
+        .retry_due =
+            now->has_retries && sp_ledger_next_retry(&job->ledger, job->ledger.first) != NONE});
+}
+
+/* True if anything is left to run. */
+static bool recover(struct job *job, struct recovery recovery) {
     const struct attempt_state *now = &job->now;
     struct process *process = now->process;
-    bool own = process->role == ROLE_OWN, whole = !own && !now->culprit;
-    if (now->stranded || whole)
-        sp_ledger_void(&job->ledger, process->doomed_at, whole);
-    /* What else went wrong is set aside on the word of the culprit's failure, so that must stand.
-     */
-    if (now->culprit && !now->crashed && process->failed_at > process->doomed_at)
+    bool own = process->role == ROLE_OWN, whole = recovery.rerun == RERUN_ALL;
+    if (recovery.rerun != RERUN_RETRIES)
+        sp_ledger_void(&job->ledger, process->broken.at, whole);
+    if (recovery.forbid_retries)
         sp_ledger_forbid_retries(&job->ledger);
     if (now->has_retries)
         retry_in_next_attempt(&job->ledger);
-    job->barren = own && job->ledger.progress <= now->progress ? job->barren + 1 : 0;
-    job->one_at_a_time |= own && !now->culprit;
+    job->idle_attempts = own && job->ledger.progress <= now->progress ? job->idle_attempts + 1 : 0;
+    job->one_at_a_time |= recovery.one_at_a_time;
     job->alone = true;
-    if (now->stranded && process->mystery)
-        suspect_of(job, process->mystery);
-    if (job->barren == MAX_BARREN)
+    if (now->lost_process && process->unexplained_death)
+        suspect_of(job, process->unexplained_death);
+    if (job->idle_attempts == MAX_IDLE_ATTEMPTS)
         sp_ledger_settle(&job->ledger, SP_FAILED,
                          "its process ended again and again before it ran");
     bool again = sp_ledger_has_pending(&job->ledger);
     if (whole && again)
         sp_emit_note(job->runner, job->spec->executable,
                      "%s %s, so it runs again in a process of its own", job->spec->name,
-                     now->stranded ? "was cut short when its process ended"
-                                   : "failed after its process had broken");
-    else if (now->stranded)
+                     now->lost_process ? "was cut short when its process ended"
+                                       : "failed after its process had broken");
+    else if (now->lost_process)
         sp_emit_note(job->runner, job->spec->executable,
                      "%s lost its process, so its teardown there was skipped%s", job->spec->name,
                      again ? "; the rest of it runs in a new process, where prepare runs again"
@@ -133,26 +151,19 @@ static bool recover(struct job *job) {
     return again;
 }
 
-static bool must_recover(const struct job *job) {
-    const struct attempt_state *now = &job->now;
-    if (!now->process || !now->process->doomed_at || now->process->embedded)
-        return false;
-    return now->stranded || job->ledger.failed_at > now->process->doomed_at ||
-           (now->has_retries && sp_ledger_next_retry(&job->ledger, job->ledger.first) != NONE);
-}
-
 bool sp_job_judge(struct job *job) {
     const struct process *process = job->now.process;
-    if (process && job->now.stranded &&
-        (job->now.culprit ? job->now.crashed : process->mystery != NULL))
-        solve(job, process->cause_of_death);
+    if (process && job->now.lost_process &&
+        (job->now.culprit ? job->now.crashed : process->unexplained_death != NULL))
+        explain_deaths(job, process->broken.cause);
     if (process && process->board && process->board->stop && job->runner->options->fail_fast)
         job->runner->stopping = true;
     excuse_if_resource_died(job);
     char *why = obstacle(job);
-    if (!why && must_recover(job) && recover(job))
+    struct recovery recovery = plan_recovery(job);
+    if (!why && recovery.rerun && recover(job, recovery))
         return true;
-    if (why && job->now.stranded)
+    if (why && job->now.lost_process)
         sp_emit_note(job->runner, job->spec->executable,
                      "%s lost its process, so its teardown there was skipped", job->spec->name);
     sp_ledger_settle(&job->ledger, why ? SP_NOT_RUN : SP_FAILED,
@@ -165,9 +176,9 @@ bool sp_job_judge(struct job *job) {
 static void keep_for_after_project(struct job *job, bool failed) {
     const struct catalogue *catalogue = sp_plan_catalogue(job->runner->plan, job->index);
     if (catalogue->reads_results && !job->had_failures) {
-        if (!job->host->results)
-            job->host->results = sp_alloc(catalogue->spec_count, sizeof(struct buffer));
-        struct buffer *results = &job->host->results[job->spec->spec - catalogue->specs];
+        if (!job->executable->results)
+            job->executable->results = sp_alloc(catalogue->spec_count, sizeof(struct buffer));
+        struct buffer *results = &job->executable->results[job->spec->spec - catalogue->specs];
         sp_buffer_truncate(results, 0);
         sp_ledger_encode(&job->ledger, results);
     }
@@ -183,7 +194,7 @@ bool sp_job_close_round(struct job *job, bool last) {
     sp_emit(runner, &event);
     keep_for_after_project(job, event.totals.failed);
     sp_ledger_close(&job->ledger);
-    free(job->suspicions);
+    free(job->suspected_deaths);
     if (last || runner->stopping || event.totals.not_run ||
         job->round + 1 == runner->plan->repeat) {
         runner->jobs[job->index] = NULL;
@@ -193,7 +204,7 @@ bool sp_job_close_round(struct job *job, bool last) {
     *job = (struct job){runner,
                         job->index,
                         job->spec,
-                        job->host,
+                        job->executable,
                         .round = job->round + 1,
                         .had_failures = job->had_failures};
     return true;
@@ -204,7 +215,7 @@ void sp_job_abandon(struct runner *runner, uint32_t spec, uint32_t resource) {
     char *why = obstacle(job);
     if (!why)
         why = resource == NONE ? sp_copy("the run was stopped")
-                               : blame_resource(&runner->supplies[resource]);
+                               : blame_resource(&runner->resources[resource]);
     sp_ledger_settle(&job->ledger, SP_NOT_RUN, why);
     free(why);
     sp_job_close_round(job, true);

@@ -19,7 +19,7 @@ struct detail {
     uint32_t attempt_count, retries;
 };
 
-struct entry {
+struct ledger_entry {
     uint64_t start, duration;
     struct detail *detail;
     uint8_t outcome;
@@ -29,10 +29,10 @@ struct entry {
 
 struct extra {
     struct mark mark;
-    struct entry entry;
+    struct ledger_entry entry;
 };
 
-static struct entry *entry_of(const struct ledger *ledger, uint32_t node) {
+static struct ledger_entry *entry_of(const struct ledger *ledger, uint32_t node) {
     return &ledger->entries[node - ledger->first];
 }
 
@@ -40,27 +40,27 @@ static enum choice choice_of(const struct ledger *ledger, uint32_t node) {
     return (enum choice)ledger->spec->choices[node - ledger->first];
 }
 
-static struct detail *detail_of(struct entry *entry) {
+static struct detail *detail_of(struct ledger_entry *entry) {
     if (!entry->detail)
         entry->detail = sp_alloc(1, sizeof *entry->detail);
     return entry->detail;
 }
 
-static void add_message(struct entry *entry, const char *text, size_t size) {
+static void add_message(struct ledger_entry *entry, const char *text, size_t size) {
     struct capture *message = &detail_of(entry)->message;
     if (message->bytes.size)
         sp_capture_add(message, MAX_CAPTURE, "\n", 1);
     sp_capture_add(message, MAX_CAPTURE, text, size);
 }
 
-static void settle(struct ledger *ledger, struct entry *entry, sp_outcome outcome) {
+static void settle(struct ledger *ledger, struct ledger_entry *entry, sp_outcome outcome) {
     ledger->progress += entry->pending;
     if (entry->pending || outcome == SP_FAILED)
         entry->outcome = outcome;
     entry->pending = false;
 }
 
-static void settle_as(struct ledger *ledger, struct entry *entry, sp_outcome outcome,
+static void settle_as(struct ledger *ledger, struct ledger_entry *entry, sp_outcome outcome,
                       const char *why) {
     add_message(entry, why, strlen(why));
     settle(ledger, entry, outcome);
@@ -71,9 +71,10 @@ void sp_ledger_open(struct ledger *ledger, struct runner *runner, uint32_t spec)
     const struct node *nodes = sp_plan_catalogue(runner->plan, spec)->nodes;
     uint32_t first = planned->spec->node, end = nodes[first].end;
     *ledger = (struct ledger){
-        runner, planned, nodes, first, end, .entries = sp_alloc(end - first, sizeof(struct entry))};
+        runner, planned, nodes,
+        first,  end,     .entries = sp_alloc(end - first, sizeof(struct ledger_entry))};
     for (uint32_t node = first; node < end; node++) {
-        struct entry *entry = entry_of(ledger, node);
+        struct ledger_entry *entry = entry_of(ledger, node);
         entry->pending = choice_of(ledger, node) != CHOICE_OUT;
         if (choice_of(ledger, node) == CHOICE_DISABLED)
             settle_as(ledger, entry, SP_SKIPPED, nodes[node].disabled);
@@ -107,119 +108,119 @@ void sp_ledger_close(struct ledger *ledger) {
     *ledger = (struct ledger){0};
 }
 
-static void add_time(struct entry *entry, const struct step_record *step) {
+static void add_time(struct ledger_entry *entry, const struct step_record *step) {
     if (!entry->start)
         entry->start = step->start;
     entry->duration += step->end - step->start;
 }
 
 /* `cause`, which may be NULL, names the hook. */
-static void add_verdict(struct ledger *ledger, struct entry *entry, const struct finding *finding,
-                        const char *cause) {
-    if (finding->verdict == VERDICT_SKIPPED) {
+static void add_verdict(struct ledger *ledger, struct ledger_entry *entry,
+                        const struct step_report *report, const char *cause) {
+    if (report->verdict == VERDICT_SKIPPED) {
         if (entry->pending)
-            settle_as(ledger, entry, SP_SKIPPED, finding->message.data);
+            settle_as(ledger, entry, SP_SKIPPED, report->message.data);
         return;
     }
     struct detail *detail = detail_of(entry);
     if (entry->pending || entry->outcome != SP_FAILED) {
         sp_capture_clear(&detail->message);
-        detail->failed_at = finding->step.end;
+        detail->failed_at = report->step.end;
     }
     if (cause)
         add_message(entry, cause, strlen(cause));
-    add_message(entry, finding->message.data, finding->message.size);
-    if (!detail->file && finding->place.file) {
-        detail->file = sp_copy(finding->place.file);
-        detail->line = finding->place.line;
+    add_message(entry, report->message.data, report->message.size);
+    if (!detail->file && report->place.file) {
+        detail->file = sp_copy(report->place.file);
+        detail->line = report->place.line;
     }
-    detail->final |= finding->crashed;
-    if (finding->step.end > ledger->failed_at)
-        ledger->failed_at = finding->step.end;
+    detail->final |= report->crashed;
+    if (report->step.end > ledger->failed_at)
+        ledger->failed_at = report->step.end;
     settle(ledger, entry, SP_FAILED);
 }
 
-static void take_output(struct entry *entry, const struct finding *finding) {
-    if (finding->output->bytes.size)
-        sp_capture_move(&detail_of(entry)->output, MAX_CAPTURE, finding->output);
+static void take_output(struct ledger_entry *entry, const struct step_report *report) {
+    if (report->output->bytes.size)
+        sp_capture_move(&detail_of(entry)->output, MAX_CAPTURE, report->output);
 }
 
-static void add_extra(struct ledger *ledger, const struct finding *finding) {
+static void add_extra(struct ledger *ledger, const struct step_report *report) {
     struct extra *extra = APPEND(ledger->extras, ledger->extra_count);
-    extra->mark = finding->step.mark;
-    add_time(&extra->entry, &finding->step);
-    add_verdict(ledger, &extra->entry, finding, NULL);
-    take_output(&extra->entry, finding);
+    extra->mark = report->step.mark;
+    add_time(&extra->entry, &report->step);
+    add_verdict(ledger, &extra->entry, report, NULL);
+    take_output(&extra->entry, report);
 }
 
-static void hear_test(struct ledger *ledger, const struct finding *finding) {
-    uint32_t kind = finding->step.mark.kind;
-    struct entry *entry = entry_of(ledger, finding->step.mark.node);
+static void hear_test(struct ledger *ledger, const struct step_report *report) {
+    uint32_t kind = report->step.mark.kind;
+    struct ledger_entry *entry = entry_of(ledger, report->step.mark.node);
     bool teardown = sp_step_is_teardown(kind);
-    add_time(entry, &finding->step);
-    if (finding->verdict == VERDICT_PASSED) {
+    add_time(entry, &report->step);
+    if (report->verdict == VERDICT_PASSED) {
         if (kind == STEP_TEST)
             settle(ledger, entry, SP_PASSED);
     } else if (teardown) {
-        if (finding->verdict == VERDICT_FAILED)
-            add_extra(ledger, finding);
-    } else if (finding->verdict == VERDICT_CANCELLED) {
+        if (report->verdict == VERDICT_FAILED)
+            add_extra(ledger, report);
+    } else if (report->verdict == VERDICT_CANCELLED) {
         settle_as(ledger, entry, SP_NOT_RUN, "it was interrupted");
-    } else if (finding->verdict == VERDICT_CUT_SHORT) {
+    } else if (report->verdict == VERDICT_CUT_SHORT) {
         add_message(entry, "cut short when its process ended",
                     strlen("cut short when its process ended"));
     } else {
-        add_verdict(ledger, entry, finding, kind == STEP_TEST ? NULL : "before_each failed:");
+        add_verdict(ledger, entry, report, kind == STEP_TEST ? NULL : "before_each failed:");
     }
-    take_output(entry, finding);
+    take_output(entry, report);
 }
 
 /* Returns how many tests the setup kept from running. The first gets its output. */
-static uint32_t block(struct ledger *ledger, const struct finding *finding) {
-    const struct mark *mark = &finding->step.mark;
+static uint32_t block(struct ledger *ledger, const struct step_report *report) {
+    const struct mark *mark = &report->step.mark;
     char *cause = mark->kind == STEP_CONTEXT
                       ? sp_format("context '%s' failed:", ledger->nodes[mark->node].name)
                       : sp_format("%s failed:", sp_step_name((enum step_kind)mark->kind));
     uint32_t count = 0;
     for (uint32_t node = mark->first; node < mark->last; node++) {
-        struct entry *entry = entry_of(ledger, node);
+        struct ledger_entry *entry = entry_of(ledger, node);
         if (!entry->pending)
             continue;
-        add_verdict(ledger, entry, finding, cause);
-        entry->start = finding->step.end;
+        add_verdict(ledger, entry, report, cause);
+        entry->start = report->step.end;
         entry->detail->blocker = *mark;
         entry->detail->final |= mark->kind == STEP_PREPARE;
-        if (!count++ && finding->verdict == VERDICT_FAILED)
-            take_output(entry, finding);
+        if (!count++ && report->verdict == VERDICT_FAILED)
+            take_output(entry, report);
     }
     free(cause);
     return count;
 }
 
-static void hear_hook(struct ledger *ledger, const struct finding *finding) {
-    const struct mark *mark = &finding->step.mark;
-    bool failed = finding->verdict == VERDICT_FAILED;
+static void hear_hook(struct ledger *ledger, const struct step_report *report) {
+    const struct mark *mark = &report->step.mark;
+    bool failed = report->verdict == VERDICT_FAILED;
     bool blocks =
-        !sp_step_is_teardown(mark->kind) && (failed || finding->verdict == VERDICT_SKIPPED);
-    if (!(blocks && block(ledger, finding)) && failed)
-        add_extra(ledger, finding);
+        !sp_step_is_teardown(mark->kind) && (failed || report->verdict == VERDICT_SKIPPED);
+    if (!(blocks && block(ledger, report)) && failed)
+        add_extra(ledger, report);
     if (mark->kind == STEP_INSTANTIATE && mark->last == mark->first + 1 &&
         ledger->nodes[mark->first].kind == NODE_CONTEXT) {
         ledger->progress++;
         entry_of(ledger, mark->first)->spent = true;
     }
-    sp_capture_move(&ledger->output, MAX_CAPTURE, finding->output);
+    sp_capture_move(&ledger->output, MAX_CAPTURE, report->output);
 }
 
-bool sp_ledger_hear(struct ledger *ledger, const struct finding *finding) {
-    const struct mark *mark = &finding->step.mark;
+bool sp_ledger_hear(struct ledger *ledger, const struct step_report *report) {
+    const struct mark *mark = &report->step.mark;
     if (mark->node < ledger->first || mark->node >= ledger->end ||
         (mark->first < mark->last && (mark->first < ledger->first || mark->last > ledger->end)))
         return false;
     if (ledger->nodes[mark->node].kind != NODE_TEST)
-        hear_hook(ledger, finding);
+        hear_hook(ledger, report);
     else if (choice_of(ledger, mark->node) == CHOICE_RUN)
-        hear_test(ledger, finding);
+        hear_test(ledger, report);
     else
         return false;
     return true;
@@ -244,7 +245,7 @@ bool sp_ledger_has_pending(const struct ledger *ledger) {
 
 void sp_ledger_settle(struct ledger *ledger, sp_outcome outcome, const char *why) {
     for (uint32_t node = ledger->first; node < ledger->end; node++) {
-        struct entry *entry = entry_of(ledger, node);
+        struct ledger_entry *entry = entry_of(ledger, node);
         /* One whose retry never came has still failed. */
         const struct detail *detail = entry->pending ? entry->detail : NULL;
         if (detail && detail->retries && outcome == SP_NOT_RUN)
@@ -266,13 +267,13 @@ bool sp_ledger_has_retries(const struct ledger *ledger) {
     return false;
 }
 
-static bool has_failed(const struct entry *entry) {
+static bool has_failed(const struct ledger_entry *entry) {
     return !entry->pending && entry->outcome == SP_FAILED;
 }
 
 uint32_t sp_ledger_next_retry(const struct ledger *ledger, uint32_t from) {
     for (uint32_t node = from; node < ledger->end; node++) {
-        const struct entry *entry = entry_of(ledger, node);
+        const struct ledger_entry *entry = entry_of(ledger, node);
         if (has_failed(entry) && !entry->detail->final &&
             entry->detail->retries < retries_of(ledger, node))
             return node;
@@ -291,7 +292,7 @@ static struct text take_text(struct capture *capture) {
     return (struct text){sp_buffer_take(&capture->bytes), size};
 }
 
-static void set_aside(struct entry *entry, bool retried) {
+static void set_aside(struct ledger_entry *entry, bool retried) {
     struct detail *detail = entry->detail;
     if (detail && (entry->pending || entry->outcome == SP_FAILED)) {
         struct attempt *attempt = APPEND(detail->attempts, detail->attempt_count);
@@ -307,14 +308,14 @@ static void set_aside(struct entry *entry, bool retried) {
                                   .attempt_count = detail->attempt_count,
                                   .retries = detail->retries + retried};
     }
-    *entry = (struct entry){.detail = detail, .pending = true};
+    *entry = (struct ledger_entry){.detail = detail, .pending = true};
 }
 
 void sp_ledger_retry(struct ledger *ledger, uint32_t node) {
     set_aside(entry_of(ledger, node), true);
 }
 
-static bool failed_after(const struct entry *entry, uint64_t time) {
+static bool failed_after(const struct ledger_entry *entry, uint64_t time) {
     return has_failed(entry) && entry->detail->failed_at > time;
 }
 
@@ -340,7 +341,7 @@ static void drop_extras_after(struct ledger *ledger, uint64_t time) {
 
 void sp_ledger_void(struct ledger *ledger, uint64_t time, bool whole) {
     for (uint32_t node = ledger->first; node < ledger->end; node++) {
-        struct entry *entry = entry_of(ledger, node);
+        struct ledger_entry *entry = entry_of(ledger, node);
         entry->spent &= !whole;
         bool is_void = entry->pending ? entry->start != 0
                                       : failed_after(entry, time) || (whole && !has_failed(entry));
@@ -356,7 +357,7 @@ void sp_ledger_void(struct ledger *ledger, uint64_t time, bool whole) {
 
 void sp_ledger_excuse(struct ledger *ledger, uint64_t time, const char *why) {
     for (uint32_t node = ledger->first; node < ledger->end; node++) {
-        struct entry *entry = entry_of(ledger, node);
+        struct ledger_entry *entry = entry_of(ledger, node);
         if (!failed_after(entry, time) || (entry->detail->final && !entry->detail->blocker.kind))
             continue;
         set_aside(entry, false);
@@ -365,7 +366,7 @@ void sp_ledger_excuse(struct ledger *ledger, uint64_t time, const char *why) {
     drop_extras_after(ledger, time);
 }
 
-static sp_outcome outcome_of(const struct entry *entry) {
+static sp_outcome outcome_of(const struct ledger_entry *entry) {
     if (entry->pending)
         return SP_NOT_RUN;
     if (!entry->detail || !entry->detail->retries)
@@ -376,7 +377,7 @@ static sp_outcome outcome_of(const struct entry *entry) {
 
 void sp_ledger_encode(const struct ledger *ledger, struct buffer *results) {
     for (uint32_t node = ledger->first; node < ledger->end; node++) {
-        const struct entry *entry = entry_of(ledger, node);
+        const struct ledger_entry *entry = entry_of(ledger, node);
         if (choice_of(ledger, node) != CHOICE_OUT)
             sp_put_result(results, node, outcome_of(entry), entry->duration,
                           entry->detail ? sp_buffer_text(&entry->detail->message.bytes) : "");
@@ -390,7 +391,7 @@ void sp_ledger_count(const struct ledger *ledger, struct totals *totals) {
 }
 
 static void emit(const struct ledger *ledger, struct event *event, uint32_t node, const char *label,
-                 const struct entry *entry) {
+                 const struct ledger_entry *entry) {
     struct detail *detail = entry->detail;
     struct result result = {
         node,
@@ -420,7 +421,7 @@ static bool is_echo(const struct ledger *ledger, const struct mark *mark) {
     if (sp_step_is_teardown(mark->kind) || mark->first >= mark->last)
         return false;
     for (uint32_t node = mark->first; node < ledger->nodes[mark->first].end; node++) {
-        const struct entry *entry = entry_of(ledger, node);
+        const struct ledger_entry *entry = entry_of(ledger, node);
         if (has_failed(entry) && entry->detail->blocker.kind == mark->kind &&
             entry->detail->blocker.node == mark->node)
             return true;

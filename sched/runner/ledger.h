@@ -8,10 +8,10 @@
 struct ledger {
     struct runner *runner;
     const struct planned_spec *spec;
-    const struct node *nodes; /* the catalogue's */
-    uint32_t first, end;      /* the spec's nodes */
-    struct entry *entries;    /* from `first` on */
-    struct extra *extras;     /* failures that are no test's */
+    const struct node *nodes;     /* the catalogue's */
+    uint32_t first, end;          /* the spec's nodes */
+    struct ledger_entry *entries; /* from `first` on */
+    struct extra *extras;         /* failures that are no test's */
     uint32_t extra_count;
     struct capture output; /* of its hooks */
     uint64_t failed_at;    /* when the latest failure was, or 0 */
@@ -22,7 +22,7 @@ void sp_ledger_open(struct ledger *ledger, struct runner *runner, uint32_t spec)
 void sp_ledger_close(struct ledger *ledger);
 
 /* Takes in a step of the spec. False if it is not this spec's. */
-bool sp_ledger_hear(struct ledger *ledger, const struct finding *finding);
+bool sp_ledger_hear(struct ledger *ledger, const struct step_report *report);
 
 /* Fills in `runs`, as struct units has it, for the tests that have no result yet. */
 void sp_ledger_pending(const struct ledger *ledger, uint8_t *runs);

@@ -3,11 +3,9 @@
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/base/stream.h"
-#include "sched/runner/process_end.h"
-#include "sched/runner/orphans.h"
-#include "sched/runner/lane_reader.h"
 #include "sched/process/signals.h"
-#include "sched/runner/system.h"
+#include "sched/runner/lane_reader.h"
+#include "sched/runner/process_end.h"
 #include "sched/runner/watchdog.h"
 
 #include <poll.h>
@@ -19,7 +17,7 @@
 #define STALL (2 * SECOND)
 
 static void read_clock(struct runner *runner) {
-    uint64_t now = sp_now();
+    uint64_t now = sp_read_clock(runner);
     if (now - runner->turned_at > STALL)
         runner->resumed_at = now;
     runner->now = runner->turned_at = now;
@@ -27,14 +25,14 @@ static void read_clock(struct runner *runner) {
 
 /* Keepers are left alone: they stop their resources when they find the runner gone. */
 static void heed_interruption(struct runner *runner) {
-    if (sp_runner_interruption() && !runner->interrupted_at) {
+    if (sp_signals_interruption() && !runner->interrupted_at) {
         runner->interrupted_at = runner->now;
         runner->stopping = true;
     }
     if (!sp_signals_insist())
         return;
     for (struct process *process = runner->processes; process; process = process->next)
-        if (process->role != ROLE_KEEPER && process->pid && !process->embedded)
+        if (process->role != ROLE_KEEPER && process->pid)
             kill(-process->pid, SIGKILL);
     sp_signals_die();
 }
@@ -54,7 +52,7 @@ static void take_news(struct process *process, const struct pollfd polled[2]) {
 static void forget_the_gone(struct runner *runner) {
     for (struct process **link = &runner->processes; *link;) {
         struct process *process = *link;
-        if (process->gone) {
+        if (process->state == PROCESS_GONE) {
             *link = process->next;
             sp_process_release(process);
         } else {
@@ -65,7 +63,7 @@ static void forget_the_gone(struct runner *runner) {
 
 /* Fills in an entry for the signals, one for the reports and two for each process. The caller frees
  * them. */
-static struct pollfd *wait_for_news(const struct runner *runner, uint64_t timeout) {
+static struct pollfd *wait_for_news(struct runner *runner, uint64_t timeout) {
     nfds_t count = 2;
     for (const struct process *process = runner->processes; process; process = process->next)
         count += 2;
@@ -78,24 +76,22 @@ static struct pollfd *wait_for_news(const struct runner *runner, uint64_t timeou
         *next++ =
             (struct pollfd){process->socket, process->out.size ? POLLIN | POLLOUT : POLLIN, 0};
         *next++ = (struct pollfd){process->pipe, POLLIN, 0};
-        if (process->socket < 0 && (!process->pid || process->embedded) && !process->ended)
+        if (process->socket < 0 && !process->pid && process->state < PROCESS_ENDED)
             timeout = 0;
     }
-    ppoll(polled, count, &(struct timespec){.tv_nsec = (long)timeout}, NULL);
+    runner->system->wait(runner, polled, count, timeout);
     return polled;
 }
 
 void sp_loop_turn(struct runner *runner, uint64_t deadline) {
-    uint64_t timeout = TICK, now = sp_now();
+    uint64_t timeout = TICK, now = sp_read_clock(runner);
     if (deadline && deadline < now + timeout)
         timeout = deadline > now ? deadline - now : 0;
-    for (struct process *process = runner->processes; process; process = process->next) {
-        sp_watch_end(process);
-        sp_spawn_retry(process);
-    }
+    for (struct process *process = runner->processes; process; process = process->next)
+        sp_watchdog_stop_or_kill(process);
     struct pollfd *polled = wait_for_news(runner, timeout), *next = polled + 2;
-    bool signalled = polled->revents;
-    if (signalled)
+    runner->child_may_have_ended = polled->revents;
+    if (polled->revents)
         sp_signals_drain();
     read_clock(runner);
     heed_interruption(runner);
@@ -103,24 +99,18 @@ void sp_loop_turn(struct runner *runner, uint64_t deadline) {
         pid_t known = process->pid;
         take_news(process, next);
         /* One that has only now said who it is may have ended already. */
-        sp_process_collect(process, signalled || process->pid != known);
-        sp_watch(process);
+        runner->child_may_have_ended |= process->pid != known;
+        sp_process_collect(process);
+        sp_watchdog_check(process);
     }
     free(polled);
-    if (signalled && !runner->options->no_fork)
-        sp_children_reap(runner);
     forget_the_gone(runner);
 }
 
 void sp_loop_close(struct runner *runner) {
-    if (runner->children)
-        sp_children_close(runner);
     for (struct process *process = runner->processes; process; process = process->next) {
-        if (process->socket >= 0)
-            close(process->socket);
-        if (process->pipe >= 0)
-            close(process->pipe);
-        process->gone = true;
+        sp_process_disconnect(process);
+        process->state = PROCESS_GONE;
     }
     forget_the_gone(runner);
 }

@@ -8,7 +8,7 @@
  * and takes the news in. Listeners are called from here alone. */
 void sp_loop_turn(struct runner *runner, uint64_t deadline);
 
-/* Kills every process, and drops the loop's references. */
+/* Drops the loop's references to the processes. */
 void sp_loop_close(struct runner *runner);
 
 #endif

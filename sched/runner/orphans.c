@@ -21,7 +21,7 @@ struct pids {
     size_t count;
 };
 
-struct children {
+struct orphans {
     struct pids inherited;
     struct pids killed;     /* and not yet waited for */
     bool has_other_sources; /* an inherited child was alive, so not every orphan is the run's */
@@ -53,32 +53,33 @@ static bool peek(pid_t pid, pid_t *ended) {
 }
 
 static void inherit(pid_t pid, void *context) {
-    struct children *children = context;
+    struct orphans *orphans = context;
     pid_t ended;
     if (!peek(pid, &ended))
         return;
-    *APPEND(children->inherited.items, children->inherited.count) = pid;
-    children->has_other_sources |= !ended;
+    *APPEND(orphans->inherited.items, orphans->inherited.count) = pid;
+    orphans->has_other_sources |= !ended;
 }
 
-void sp_children_open(struct runner *runner) {
-    runner->children = sp_alloc(1, sizeof *runner->children);
+void sp_orphans_open(struct runner *runner) {
+    runner->orphans = sp_alloc(1, sizeof *runner->orphans);
     if (peek(0, &(pid_t){0}))
-        sp_each_child(getpid(), inherit, runner->children);
+        sp_each_child(getpid(), inherit, runner->orphans);
 }
 
-static void reap(struct children *children, pid_t pid) {
+static void reap(struct orphans *orphans, pid_t pid) {
     waitpid(pid, NULL, WNOHANG);
-    pid_t *killed = find(&children->killed, pid);
+    pid_t *killed = find(&orphans->killed, pid);
     if (killed)
-        *killed = children->killed.items[--children->killed.count];
+        *killed = orphans->killed.items[--orphans->killed.count];
 }
 
 /* One that has not yet greeted is known only by its tag. */
 static bool is_a_process(const struct runner *runner, pid_t pid) {
     uint64_t tag = sp_lineage_of(pid);
     for (const struct process *process = runner->processes; process; process = process->next)
-        if (!process->ended && (process->pid == pid || (!process->pid && process->tag == tag)))
+        if (process->state < PROCESS_ENDED &&
+            (process->pid == pid || (!process->pid && process->tag == tag)))
             return true;
     return false;
 }
@@ -86,12 +87,12 @@ static bool is_a_process(const struct runner *runner, pid_t pid) {
 static void reap_if_orphan(pid_t pid, void *context) {
     struct runner *runner = context;
     pid_t ended;
-    if (peek(pid, &ended) && ended && !find(&runner->children->inherited, pid) &&
+    if (peek(pid, &ended) && ended && !find(&runner->orphans->inherited, pid) &&
         !is_a_process(runner, pid))
-        reap(runner->children, pid);
+        reap(runner->orphans, pid);
 }
 
-void sp_children_reap(struct runner *runner) {
+void sp_orphans_reap(struct runner *runner) {
     pid_t ended;
     if (peek(0, &ended) && ended)
         sp_each_child(getpid(), reap_if_orphan, runner);
@@ -107,9 +108,9 @@ static void report_leftover(const struct purge *purge, pid_t pid) {
     for (size_t i = 0; i + 1 < command.size; i++)
         command.data[i] = (char)(command.data[i] ? command.data[i] : ' ');
     uint32_t node = process ? process->spec_node : NONE;
-    for (uint32_t i = 0; process && i < process->offspring_count; i++)
-        if (process->offspring[i].pid == pid && process->offspring[i].node != NONE)
-            node = process->offspring[i].node;
+    for (uint32_t i = 0; process && i < process->child_count; i++)
+        if (process->children[i].pid == pid && process->children[i].node != NONE)
+            node = process->children[i].node;
     if (node != NONE)
         sp_catalogue_path(sp_process_catalogue(process), node, &starter);
     else if (purge->executable != NONE)
@@ -130,29 +131,29 @@ static bool is_meant(const struct purge *purge, pid_t pid) {
     uint64_t tag = sp_lineage_of(pid);
     if (purge->tag || sp_lineage_same_run(tag, tag))
         return purge->whole_run ? sp_lineage_same_run(tag, runner->lineage) : tag == purge->tag;
-    return !runner->children->has_other_sources && (!runner->own || sp_single_threaded());
+    return !runner->orphans->has_other_sources && (!runner->own || sp_single_threaded());
 }
 
 /* Only the runner's own children: nobody else can wait for them, so their ids cannot be reused. */
 static void purge_child(pid_t pid, void *context) {
     struct purge *purge = context;
-    struct children *children = purge->runner->children;
+    struct orphans *orphans = purge->runner->orphans;
     pid_t ended;
-    if (!peek(pid, &ended) || find(&children->inherited, pid) || !is_meant(purge, pid))
+    if (!peek(pid, &ended) || find(&orphans->inherited, pid) || !is_meant(purge, pid))
         return;
     if (ended) {
-        reap(children, pid);
+        reap(orphans, pid);
         purge->reaped = true;
         return;
     }
-    if (!find(&children->killed, pid)) {
+    if (!find(&orphans->killed, pid)) {
         if (kill(pid, 0) != 0)
             return;
         bool is_named = !purge->whole_run && (purge->executable != NONE || !purge->tag);
         if (is_named && purge->named++ < MAX_NAMED_LEFTOVERS)
             report_leftover(purge, pid);
         kill(pid, SIGKILL);
-        *APPEND(children->killed.items, children->killed.count) = pid;
+        *APPEND(orphans->killed.items, orphans->killed.count) = pid;
     }
     purge->waiting = true;
 }
@@ -167,15 +168,15 @@ static bool purge_all(struct purge purge) {
     return !purge.waiting;
 }
 
-bool sp_children_end(struct runner *runner, uint64_t tag, uint32_t executable,
-                     const struct process *process) {
+bool sp_orphans_end(struct runner *runner, uint64_t tag, uint32_t executable,
+                    const struct process *process) {
     return purge_all((struct purge){runner, tag, .executable = executable, .process = process});
 }
 
-void sp_children_close(struct runner *runner) {
+void sp_orphans_close(struct runner *runner) {
     for (uint64_t pause = MILLISECOND / 50; !purge_all((struct purge){runner, .whole_run = true});)
         sp_nap(pause += pause < 10 * MILLISECOND ? pause / 4 : 0);
-    free(runner->children->inherited.items);
-    free(runner->children->killed.items);
-    free(runner->children);
+    free(runner->orphans->inherited.items);
+    free(runner->orphans->killed.items);
+    free(runner->orphans);
 }

@@ -3,11 +3,12 @@
 #include "sched/base/clock.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
-#include "sched/protocol/catalogue_wire.h"
 #include "sched/model/limits.h"
 #include "sched/process/backtrace.h"
+#include "sched/protocol/catalogue_wire.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -42,7 +43,7 @@ struct process *sp_process_new(struct runner *runner, enum role role, uint32_t e
                                 .tag = unused_tag(runner, lineage),
                                 .socket = -1,
                                 .pipe = -1,
-                                .born_at = sp_now()};
+                                .born_at = sp_read_clock(runner)};
     return runner->processes = process;
 }
 
@@ -64,24 +65,24 @@ void sp_incidents_free(struct incident *incidents) {
 void sp_process_release(struct process *process) {
     if (!process || --process->references)
         return;
-    for (uint32_t i = 0; i < process->seat_count; i++) {
-        free(process->seats[i].published);
-        sp_backtrace_free(process->seats[i].backtrace);
-        sp_capture_clear(&process->seats[i].message);
-        sp_capture_clear(&process->seats[i].output);
-        sp_buffer_free(&process->seats[i].file);
+    for (uint32_t i = 0; i < process->reader_count; i++) {
+        free(process->readers[i].reply.text);
+        sp_backtrace_free(process->readers[i].backtrace);
+        sp_capture_clear(&process->readers[i].message);
+        sp_capture_clear(&process->readers[i].output);
+        sp_buffer_free(&process->readers[i].file);
     }
     if (process->board)
-        munmap(process->board, sp_board_size(process->seat_count));
+        munmap(process->board, sp_board_size(process->reader_count));
     sp_incidents_free(process->incidents);
     sp_catalogue_free(&process->catalogue);
     sp_capture_clear(&process->output);
     sp_buffer_free(&process->in);
     sp_buffer_free(&process->out);
-    free(process->offspring);
-    free(process->witnesses);
-    free(process->seats);
-    free(process->fate);
+    free(process->children);
+    free(process->broken.neighbours);
+    free(process->readers);
+    free(process->broken.why);
     free(process);
 }
 
@@ -102,40 +103,61 @@ struct incident *sp_process_add_incident(struct process *process, const char *la
     return *link;
 }
 
-void sp_process_doom(struct process *process, uint64_t time, char *fate) {
-    if (!process->doomed_at && process->role != ROLE_KEEPER)
-        process->kill_at = process->runner->now + GRACE;
-    if (!process->doomed_at || time < process->doomed_at)
-        process->doomed_at = time;
-    if (fate)
-        process->failed_at = sp_now();
-    if (process->fate)
-        free(fate);
+void sp_process_break(struct process *process, uint64_t time, char *why) {
+    if (!process->broken.at && process->role != ROLE_KEEPER)
+        process->broken.kill_at = process->runner->now + GRACE;
+    if (!process->broken.at || time < process->broken.at)
+        process->broken.at = time;
+    if (why)
+        process->failed_at = sp_read_clock(process->runner);
+    if (process->broken.why)
+        free(why);
     else
-        process->fate = fate;
+        process->broken.why = why;
 }
 
-static void close_socket(struct process *process) {
+void sp_process_close_socket(struct process *process) {
     if (process->socket >= 0)
         close(process->socket);
     process->socket = -1;
 }
 
+void sp_process_disconnect(struct process *process) {
+    sp_process_close_socket(process);
+    if (process->pipe >= 0)
+        close(process->pipe);
+    process->pipe = -1;
+}
+
 void sp_process_kill(struct process *process) {
-    if (process->gone || process->killed)
+    if (process->state >= PROCESS_KILLED)
         return;
-    process->killed = true;
-    if (process->embedded && process->socket >= 0)
-        shutdown(process->socket, SHUT_WR);
-    else if (process->pid && !process->embedded)
-        kill(process->pid, SIGKILL);
-    else
-        close_socket(process);
+    process->state = PROCESS_KILLED;
+    process->runner->system->kill(process);
 }
 
 static void refuse(struct process *process, char *why) {
-    sp_process_doom(process, process->runner->now, why);
+    sp_process_break(process, process->runner->now, why);
     sp_process_kill(process);
+}
+
+void sp_process_fail_to_start(struct process *process) {
+    refuse(process, sp_format("could not be started: %s", strerror(errno)));
+}
+
+bool sp_process_connect(struct process *process, struct child_ends *ends) {
+    int sockets[2] = {-1, -1}, pipes[2] = {-1, -1};
+    bool opened = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
+                  pipe2(pipes, O_CLOEXEC) == 0 && fcntl(pipes[0], F_SETFL, O_NONBLOCK) == 0;
+    process->socket = sockets[0];
+    process->pipe = pipes[0];
+    *ends = (struct child_ends){sockets[1], pipes[1]};
+    if (opened)
+        return true;
+    sp_process_fail_to_start(process);
+    if (ends->socket >= 0)
+        close(ends->socket);
+    return false;
 }
 
 bool sp_send_with_descriptors(int socket, const struct command *command, int first, int second) {
@@ -159,36 +181,38 @@ static void clear_command(struct command *command, enum command_kind kind) {
     command->kind = kind;
 }
 
-static void send_setup(struct process *process, int memory, int spare_socket) {
+static void send_setup(struct process *process, int memory, bool has_fork_server,
+                       int fork_server_socket) {
     const struct run_options *options = process->runner->options;
     struct command command;
     clear_command(&command, COMMAND_SETUP);
-    command.setup.lane_count = process->seat_count;
+    command.setup.lane_count = process->reader_count;
     command.setup.resource_timeout_ms =
         options->timeout_ms > DEFAULT_TIMEOUT_MS ? options->timeout_ms : DEFAULT_TIMEOUT_MS;
     command.setup.count_bytes = options->count_bytes;
     command.setup.trap = options->trap;
-    command.setup.has_spare = process->has_spare;
+    command.setup.has_fork_server = has_fork_server;
     command.setup.is_pool = process->role == ROLE_POOL;
     /* If this fails the process is dead, which the loop will find. */
-    sp_send_with_descriptors(process->socket, &command, memory, spare_socket);
+    sp_send_with_descriptors(process->socket, &command, memory, fork_server_socket);
 }
 
-void sp_process_set_up(struct process *process, uint32_t lane_count, int spare_socket) {
+void sp_process_set_up(struct process *process, uint32_t lane_count, bool has_fork_server,
+                       int fork_server_socket) {
     size_t size = sp_board_size(lane_count);
     int memory = memfd_create("spec-par", MFD_CLOEXEC);
     void *board = memory < 0 || ftruncate(memory, (off_t)size) != 0
                       ? MAP_FAILED
                       : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
-    process->seats = sp_alloc(lane_count, sizeof *process->seats);
-    process->seat_count = lane_count;
+    process->readers = sp_alloc(lane_count, sizeof *process->readers);
+    process->reader_count = lane_count;
     process->board = board == MAP_FAILED ? NULL : board;
     for (uint32_t i = 0; i < lane_count; i++)
-        process->seats[i] = (struct seat){
+        process->readers[i] = (struct lane_reader){
             .process = process, .lane = process->board ? &process->board->lanes[i] : NULL};
     if (process->board) {
-        process->seats_used = 1;
-        send_setup(process, memory, spare_socket);
+        process->readers_used = 1;
+        send_setup(process, memory, has_fork_server, fork_server_socket);
     } else {
         refuse(process, sp_format("could not be given shared memory: %s", strerror(errno)));
     }
@@ -208,23 +232,23 @@ void sp_process_send(struct process *process) {
     sp_buffer_truncate(out, process->sent = 0);
 }
 
-void sp_seat_assign(struct seat *seat, struct command command, const struct buffer *tail,
-                    struct listener listener) {
-    struct process *process = seat->process;
-    command.lane = (uint32_t)(seat - process->seats);
+void sp_reader_assign(struct lane_reader *reader, struct command command, const struct buffer *tail,
+                      struct step_listener listener) {
+    struct process *process = reader->process;
+    command.lane = (uint32_t)(reader - process->readers);
     command.tail_size = tail ? tail->size : 0;
-    if (process->board && command.lane >= process->seats_used)
-        process->seats_used = command.lane + 1;
-    seat->listener = listener;
-    seat->busy = true;
-    seat->active_at = process->runner->now;
-    free(seat->published);
-    seat->published = NULL;
-    if (seat->has_thread && command.tail_size <= MAIL_SIZE) {
-        seat->lane->mail = command;
+    if (process->board && command.lane >= process->readers_used)
+        process->readers_used = command.lane + 1;
+    reader->listener = listener;
+    reader->busy = true;
+    reader->active_at = process->runner->now;
+    free(reader->reply.text);
+    reader->reply = (struct provider_reply){0};
+    if (reader->has_thread && command.tail_size <= MAIL_SIZE) {
+        reader->lane->mail = command;
         if (command.tail_size)
-            memcpy(seat->lane->mail_tail, tail->data, tail->size);
-        sp_board_summon(seat->lane, SUMMONS_MAIL);
+            memcpy(reader->lane->mail_tail, tail->data, tail->size);
+        sp_board_summon(reader->lane, SUMMONS_MAIL);
         return;
     }
     sp_buffer_add(&process->out, &command, sizeof command);
@@ -233,23 +257,23 @@ void sp_seat_assign(struct seat *seat, struct command command, const struct buff
     sp_process_send(process);
 }
 
-struct seat *sp_process_take_seat(struct process *process) {
-    struct seat *seat = &process->seats[process->seat_count > 1];
-    while (seat->taken)
-        seat++;
-    seat->taken = true;
-    return seat;
+struct lane_reader *sp_process_take_reader(struct process *process) {
+    struct lane_reader *reader = &process->readers[process->reader_count > 1];
+    while (reader->taken)
+        reader++;
+    reader->taken = true;
+    return reader;
 }
 
-void sp_process_dismiss(struct process *process, struct listener listener) {
-    if (process->leaving || process->gone)
+void sp_process_dismiss(struct process *process, struct step_listener listener) {
+    if (process->duty == DUTY_LEAVING || process->state == PROCESS_GONE)
         return;
-    if (process->doomed_at || !process->board) {
+    if (process->broken.at || !process->board) {
         sp_process_kill(process);
         return;
     }
-    process->leaving = true;
-    sp_seat_assign(&process->seats[0], (struct command){.kind = COMMAND_LEAVE}, NULL, listener);
+    process->duty = DUTY_LEAVING;
+    sp_reader_assign(&process->readers[0], (struct command){.kind = COMMAND_LEAVE}, NULL, listener);
 }
 
 /* NULL if it is good, or not yet whole. */
@@ -270,7 +294,7 @@ static char *check_greeting(struct process *process) {
         return NULL;
     if (!process->pid && sp_lineage_of(greeting.pid) == process->tag)
         process->pid = greeting.pid;
-    process->greeted = true;
+    process->state = PROCESS_RUNNING;
     if (!greeting.catalogue_size)
         return NULL;
     sp_buffer_truncate(&process->in, sizeof greeting + greeting.catalogue_size);
@@ -289,17 +313,17 @@ void sp_process_receive(struct process *process) {
         CHUNK = 64 * 1024
     };
     char bells[256];
-    char *room = process->greeted ? bells : sp_buffer_reserve(&process->in, CHUNK);
-    ssize_t size = recv(process->socket, room, room == bells ? sizeof bells : CHUNK, MSG_DONTWAIT);
+    bool starting = process->state == PROCESS_STARTING;
+    char *room = starting ? sp_buffer_reserve(&process->in, CHUNK) : bells;
+    ssize_t size = recv(process->socket, room, starting ? CHUNK : sizeof bells, MSG_DONTWAIT);
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
-        close_socket(process);
-    if (size <= 0 || process->greeted || process->killed)
+        sp_process_close_socket(process);
+    if (size <= 0 || !starting)
         return;
     process->in.size += (size_t)size;
     process->in.data[process->in.size] = '\0';
     char *why = check_greeting(process);
-    if (why) {
-        process->greeted = false;
+    process->end.greeted = !why && process->state == PROCESS_RUNNING;
+    if (why)
         refuse(process, why);
-    }
 }

@@ -1,5 +1,5 @@
-/* One of the runner's processes, a worker or a keeper, and its seats: the runner's view of its
- * lanes. Whoever gives a seat a task hears of each step, and polls for the rest. */
+/* One of the runner's processes, a worker or a keeper, with a reader for each of its lanes. Whoever
+ * gives a lane a task hears of each step, and polls for the rest. */
 #ifndef SCHED_RUNNER_PROCESS_H
 #define SCHED_RUNNER_PROCESS_H
 
@@ -19,7 +19,7 @@ enum verdict {
 };
 
 /* How a step ended. It is borrowed for the call, but the listener may move the output away. */
-struct finding {
+struct step_report {
     struct step_record step;
     enum verdict verdict;
     bool fatal;   /* its thread is lost */
@@ -29,20 +29,20 @@ struct finding {
     struct capture *output;
 };
 
-struct listener {
-    void (*hear)(void *context, const struct finding *finding);
+struct step_listener {
+    void (*hear)(void *context, const struct step_report *report);
     void *context;
 };
 
-struct seat {
+struct lane_reader {
     struct process *process;
     struct board_lane *lane;
-    struct listener listener;
-    bool taken;      /* by a job, also between its tasks */
-    bool busy;       /* with a task */
-    bool has_thread; /* of its own, since it has finished a task */
-    bool stuck;      /* it will never finish that task */
-    char *published; /* by the last task, or NULL */
+    struct step_listener listener;
+    bool taken;                  /* by a job, also between its tasks */
+    bool busy;                   /* with a task */
+    bool has_thread;             /* of its own, since it has finished a task */
+    bool stuck;                  /* it will never finish that task */
+    struct provider_reply reply; /* to the last task, if that was a request */
 
     uint32_t tail;
     uint64_t active_at;          /* when it was last heard from */
@@ -64,13 +64,13 @@ struct incident {
     uint32_t node;
     char *message;
     struct capture output;
-    uint32_t cause_of_death; /* of a mystery */
-    bool solved;             /* a rerun found the culprit, so it need not be reported */
+    uint32_t cause_of_death; /* if it is an unexplained death */
+    bool explained;          /* a rerun found the culprit, so it need not be reported */
     struct incident *next;
 };
 
 /* A process that a step started. */
-struct offspring {
+struct step_child {
     pid_t pid;
     uint32_t node;
     bool placed;
@@ -82,6 +82,55 @@ enum role {
     ROLE_KEEPER
 };
 
+/* A process only moves down this list, and may skip a state. */
+enum process_state {
+    PROCESS_STARTING,
+    PROCESS_RUNNING, /* it has greeted the runner */
+    PROCESS_KILLED,
+    PROCESS_ENDED, /* its children, or the backtraces of its faults, are still awaited */
+    PROCESS_GONE   /* all that there is to know of it is known */
+};
+
+enum process_duty {
+    DUTY_WORKING,
+    DUTY_BOOTING, /* it runs before_project, and can take no work yet */
+    DUTY_LEAVING
+};
+
+/* In any state a process may be found broken. From then on nothing in it is trusted. */
+struct breakage {
+    uint64_t at;          /* or 0, if it is sound */
+    uint64_t kill_at;     /* or 0 */
+    uint32_t cause;       /* the first fault, as sp_fault_code gives it; or 0 */
+    bool blamed;          /* a step has been found at fault */
+    char *why;            /* else what is known; or NULL */
+    uint32_t *neighbours; /* the specs that left it between the break and the blame */
+    uint32_t neighbour_count;
+};
+
+struct sanitizer_output {
+    bool spoke;      /* while several steps ran, or none */
+    bool placed;     /* a step has been failed for it */
+    char recent[32]; /* the end of what the pipe last gave */
+};
+
+struct process_end {
+    struct fault how;
+    bool killed;    /* by the runner */
+    bool greeted;   /* it had reached PROCESS_RUNNING */
+    bool resolving; /* a fault waits for its backtrace */
+};
+
+/* A new process's ends of its socket and its output pipe. */
+struct child_ends {
+    int socket, pipe;
+};
+
+struct fork_request {
+    int server; /* the socket that it waits to be sent on, or 0 */
+    struct child_ends ends;
+};
+
 struct process {
     struct runner *runner;
     struct process *next;
@@ -90,40 +139,33 @@ struct process {
     uint32_t executable;
     uint32_t spec_node; /* ROLE_OWN; else NONE */
     uint64_t tag, born_at;
+
+    enum process_state state;
+    enum process_duty duty;
+    struct breakage broken;
+    struct process_end end;
+
+    /* The system's. */
+    pid_t pid; /* 0 until it is known, and once it has ended */
     pthread_t thread;
-    pid_t pid;        /* 0 until it is known */
+    struct fork_request request;
+
     int socket, pipe; /* -1 once closed */
-    int unsent[3]; /* the spare's socket and the new process's two ends, until it can take them */
-    bool embedded, has_thread, greeted;
-    bool has_spare; /* to end it if the runner dies */
-    bool booting;   /* it cannot take work yet */
     struct buffer in, out;
     size_t sent;                /* of `out` */
     struct catalogue catalogue; /* if it sent one, until that is taken */
-
     struct board *board;
-    struct seat *seats;
-    uint32_t seat_count, seats_used;
-    uint32_t tenants; /* those who could still finish their work in it */
-    uint32_t offspring_count;
-    struct offspring *offspring;
+    struct lane_reader *readers;
+    uint32_t reader_count, readers_used;
+    uint32_t user_count; /* those who could still finish their work in it */
 
-    uint64_t doomed_at;         /* when it was found broken, or 0 */
-    uint64_t failed_at;         /* when something last went wrong in it, or 0 */
-    uint64_t kill_at;           /* or 0 */
-    char *fate;                 /* why it is doomed, if no step has been blamed */
-    struct incident *incidents; /* its owner takes them when it is gone */
-    struct incident *mystery;   /* among them: it died, and no step could be blamed */
-    struct capture output;      /* printed outside any step, or since a sanitizer spoke */
-    char recent[32];            /* the end of what the pipe last gave */
-    uint32_t cause_of_death;    /* the first, as sp_fault_code gives it; or 0 */
-    struct fault death;
-    bool leaving, killed, dismissed_unused, ended, gone;
-    bool resolving;      /* a fault of its has waited for its backtrace */
-    uint32_t *witnesses; /* the specs that left it between its doom and the blame */
-    uint32_t witness_count;
-    bool blamed; /* a step has been found at fault for its doom */
-    bool sanitizer_spoke, sanitizer_placed;
+    struct step_child *children;
+    uint32_t child_count;
+    uint64_t failed_at;                 /* when something last went wrong in it, or 0 */
+    struct incident *incidents;         /* its owner takes them when it is gone */
+    struct incident *unexplained_death; /* among them: it died, and no step could be blamed */
+    struct capture output;              /* printed outside any step, or since a sanitizer spoke */
+    struct sanitizer_output sanitizer;
 };
 
 /* A process that has not been started. The caller holds one reference, and the loop another. */
@@ -134,22 +176,31 @@ void sp_process_release(struct process *process);
 
 const struct catalogue *sp_process_catalogue(const struct process *process);
 
-/* Makes its board and sends COMMAND_SETUP, with `spare_socket` unless that is -1. */
-void sp_process_set_up(struct process *process, uint32_t lane_count, int spare_socket);
-/* Gives the seat a task. `tail` may be NULL. */
-void sp_seat_assign(struct seat *seat, struct command command, const struct buffer *tail,
-                    struct listener listener);
-/* A free seat, which the caller marks as no longer taken when it is done. */
-struct seat *sp_process_take_seat(struct process *process);
+/* Makes its socket and pipe. If it cannot, the process has failed to start. */
+bool sp_process_connect(struct process *process, struct child_ends *ends);
+void sp_process_close_socket(struct process *process);
+/* Closes the pipe too. */
+void sp_process_disconnect(struct process *process);
+/* For the reason in errno. */
+void sp_process_fail_to_start(struct process *process);
+
+/* Makes its board and sends COMMAND_SETUP, with `fork_server_socket` unless that is -1. */
+void sp_process_set_up(struct process *process, uint32_t lane_count, bool has_fork_server,
+                       int fork_server_socket);
+/* Gives the lane a task. `tail` may be NULL. */
+void sp_reader_assign(struct lane_reader *reader, struct command command, const struct buffer *tail,
+                      struct step_listener listener);
+/* A free lane, which the caller marks as no longer taken when it is done. */
+struct lane_reader *sp_process_take_reader(struct process *process);
 
 /* Moves what can be moved over the socket without waiting. */
 void sp_process_receive(struct process *process);
 void sp_process_send(struct process *process);
 
 /* Has it leave in good order, if it still can. */
-void sp_process_dismiss(struct process *process, struct listener listener);
-/* From `time` on nothing in it is trusted. `fate`, which may be NULL, is taken over. */
-void sp_process_doom(struct process *process, uint64_t time, char *fate);
+void sp_process_dismiss(struct process *process, struct step_listener listener);
+/* From `time` on nothing in it is trusted. `why`, which may be NULL, is taken over. */
+void sp_process_break(struct process *process, uint64_t time, char *why);
 void sp_process_kill(struct process *process);
 
 /* `message` is taken over. */

@@ -4,7 +4,7 @@
 
 #include "sched/runner/process.h"
 
-/* Makes the process `gone` if it has ended. `child_ended`: some child of the runner has. */
-void sp_process_collect(struct process *process, bool child_ended);
+/* If the process has ended, takes it as far towards PROCESS_GONE as it can without waiting. */
+void sp_process_collect(struct process *process);
 
 #endif

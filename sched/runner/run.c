@@ -1,50 +1,76 @@
-/* Carries out a plan: before_project everywhere, the specs, the resources' stop, after_project. */
+#include "sched/runner/run.h"
+
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/base/stream.h"
+#include "sched/process/signals.h"
 #include "sched/reap/sweep.h"
-#include "sched/runner/orphans.h"
 #include "sched/runner/driver.h"
 #include "sched/runner/executable.h"
 #include "sched/runner/job.h"
-#include "sched/runner/run.h"
+#include "sched/runner/loop.h"
 
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
+
+#define PROGRESS_INTERVAL (100 * MILLISECOND)
 
 enum {
     MAX_BACKLOG = 1024 * 1024 /* bytes of reports that wait for their reader */
 };
 
-static uint32_t count_hosts(const struct runner *runner, bool (*counts)(const struct host *)) {
+bool sp_run_advance(struct runner *runner) {
+    bool changed = false;
+    for (uint32_t i = 0; i < runner->executable_count; i++)
+        changed |= sp_executable_advance(&runner->executable_states[i]);
+    for (uint32_t i = 0; i < runner->plan->resource_count; i++)
+        changed |= sp_resource_advance(&runner->resources[i]);
+    for (struct job *job = runner->active, *next; job; job = next) {
+        next = job->next;
+        changed |= sp_job_advance(job);
+    }
+    return changed;
+}
+
+static void report_progress(struct runner *runner) {
+    if (runner->now < runner->progress_at + PROGRESS_INTERVAL)
+        return;
+    runner->progress_at = runner->now;
+    struct event event = sp_event(EVENT_PROGRESS);
+    event.totals = runner->totals;
+    for (const struct job *job = runner->active; job; job = job->next)
+        sp_ledger_count(&job->ledger, &event.totals);
+    sp_emit(runner, &event);
+}
+
+void sp_run_wait(struct runner *runner) {
+    report_progress(runner);
+    sp_loop_turn(runner, runner->wake_at);
+    runner->wake_at = 0;
+    while (sp_run_advance(runner))
+        continue;
+}
+
+static uint32_t count_executables(const struct runner *runner,
+                                  bool (*counts)(const struct executable_state *)) {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < runner->host_count; i++)
-        count += counts(&runner->hosts[i]);
+    for (uint32_t i = 0; i < runner->executable_count; i++)
+        count += counts(&runner->executable_states[i]);
     return count;
 }
 
-static void begin_projects(struct runner *runner) {
-    const struct plan *plan = runner->plan;
-    for (uint32_t i = 0; i < plan->spec_count; i++)
-        runner->hosts[plan->specs[i].executable].needed |= plan->specs[i].run_count > 0;
-    for (uint32_t i = 0; i < runner->host_count; i++) {
-        struct host *host = &runner->hosts[i];
-        while (count_hosts(runner, sp_host_is_beginning) >= plan->jobs)
-            sp_run_turn(runner, 0);
-        if (host->needed && !runner->stopping)
-            sp_host_begin(host);
-        else if (host->pool)
-            sp_process_kill(host->pool);
+/* This and each phase below do what can be done now, and are true when nothing is left. */
+static bool begin_projects(struct runner *runner) {
+    while (runner->cursor < runner->executable_count) {
+        if (count_executables(runner, sp_executable_is_beginning) >= runner->plan->jobs)
+            return false;
+        struct executable_state *executable = &runner->executable_states[runner->cursor++];
+        if (executable->needed && !runner->stopping)
+            sp_executable_begin(executable);
+        else if (executable->pool)
+            sp_process_kill(executable->pool);
     }
-    while (count_hosts(runner, sp_host_is_beginning))
-        sp_run_turn(runner, 0);
-}
-
-static void report_specs_with_nothing_to_run(struct runner *runner) {
-    for (uint32_t i = 0; i < runner->plan->spec_count; i++)
-        while (!runner->plan->specs[i].run_count && sp_job_close_round(sp_job_of(runner, i), false))
-            continue;
+    return !count_executables(runner, sp_executable_is_beginning);
 }
 
 static bool hand_out_grants(struct runner *runner) {
@@ -58,88 +84,71 @@ static bool hand_out_grants(struct runner *runner) {
             !sp_dispatcher_next(runner->dispatcher, runner->now, &grant))
             return granted;
         if (grant.kind == GRANT_START)
-            sp_supply_start(&runner->supplies[grant.resource]);
+            sp_resource_start(&runner->resources[grant.resource]);
         else
             sp_job_grant(runner, &grant);
     }
 }
 
-static void run_specs(struct runner *runner) {
-    for (;;) {
-        while (hand_out_grants(runner) || sp_run_advance(runner))
-            continue;
-        if (sp_dispatcher_done(runner->dispatcher))
-            return;
-        bool may_grant = sp_streams_backlog() <= MAX_BACKLOG;
-        sp_run_turn(runner, may_grant ? sp_dispatcher_deadline(runner->dispatcher) : 0);
+static bool run_specs(struct runner *runner) {
+    const struct driver *driver = runner->options->driver;
+    if (driver) {
+        driver->drive(driver->context, runner);
+        sp_driver_end_process(runner);
+        return true;
     }
+    while (hand_out_grants(runner) || sp_run_advance(runner))
+        continue;
+    if (sp_dispatcher_done(runner->dispatcher))
+        return true;
+    if (sp_streams_backlog() <= MAX_BACKLOG)
+        runner->wake_at = sp_dispatcher_deadline(runner->dispatcher);
+    return false;
 }
 
-static void stop_resources(struct runner *runner) {
-    for (uint32_t i = 0; i < runner->plan->resource_count; i++)
-        sp_supply_end(&runner->supplies[i]);
+static bool stop_resources(struct runner *runner) {
+    while (runner->cursor < runner->plan->resource_count)
+        sp_resource_end(&runner->resources[runner->cursor++]);
     sp_run_advance(runner);
     for (uint32_t i = 0; i < runner->plan->resource_count; i++)
-        while (runner->supplies[i].phase != SUPPLY_DONE)
-            sp_run_turn(runner, 0);
+        if (runner->resources[i].phase != RESOURCE_DONE)
+            return false;
+    return true;
 }
 
-static bool is_ending(const struct host *host) {
-    return host->phase == HOST_CLOSING || host->phase == HOST_LEAVING;
+static bool is_ending(const struct executable_state *executable) {
+    return executable->phase == EXECUTABLE_CLOSING || executable->phase == EXECUTABLE_LEAVING;
 }
 
-static void end_projects(struct runner *runner) {
-    for (uint32_t i = 0; i < runner->host_count; i++) {
-        while (count_hosts(runner, is_ending) >= runner->plan->jobs)
-            sp_run_turn(runner, 0);
-        sp_host_end(&runner->hosts[i]);
-        sp_host_advance(&runner->hosts[i]);
+static bool end_projects(struct runner *runner) {
+    while (runner->cursor < runner->executable_count) {
+        if (count_executables(runner, is_ending) >= runner->plan->jobs)
+            return false;
+        struct executable_state *executable = &runner->executable_states[runner->cursor++];
+        sp_executable_end(executable);
+        sp_executable_advance(executable);
     }
-    while (count_hosts(runner, is_ending))
-        sp_run_turn(runner, 0);
+    return !count_executables(runner, is_ending);
 }
 
-static bool missed_bytes(const struct host *host) {
-    return host->missed_bytes;
+static bool end_untagged_orphans(struct runner *runner) {
+    return runner->system->end_orphans(runner, 0, NONE, NULL);
 }
 
-static void *carry_out(void *argument) {
-    struct runner *runner = argument;
-    report_specs_with_nothing_to_run(runner);
-    sp_streams_begin_queueing();
-    begin_projects(runner);
-    const struct script *script = runner->options->script;
-    if (script) {
-        script->play(script->context, runner);
-        sp_conduct_end_process(runner);
-    } else {
-        run_specs(runner);
-    }
-    stop_resources(runner);
-    end_projects(runner);
-    while (!runner->options->no_fork && !sp_children_end(runner, 0, NONE, NULL))
-        sp_run_turn(runner, 0);
-    if (runner->embedded_socket >= 0)
-        close(runner->embedded_socket);
-    if (runner->left_remains)
-        sp_sweep(&(struct sweep){0});
-    sp_streams_finish();
-    return NULL;
+bool sp_run_step(struct runner *runner) {
+    static bool (*const phases[RUN_DONE])(struct runner *) = {
+        [RUN_BEGINNING_PROJECTS] = begin_projects,
+        [RUN_RUNNING_SPECS] = run_specs,
+        [RUN_STOPPING_RESOURCES] = stop_resources,
+        [RUN_ENDING_PROJECTS] = end_projects,
+        [RUN_ENDING_ORPHANS] = end_untagged_orphans};
+    for (; runner->phase < RUN_DONE && phases[runner->phase](runner); runner->phase++)
+        runner->cursor = 0;
+    return runner->phase < RUN_DONE;
 }
 
-/* The tests stay on the main thread, where a debugger expects them. */
-static void carry_out_in_one_process(struct runner *runner) {
-    int sockets[2];
-    pthread_t thread;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0) {
-        runner->embedded_socket = sockets[0];
-        if (pthread_create(&thread, NULL, carry_out, runner) == 0) {
-            runner->own->serve(sockets[1], true);
-            pthread_join(thread, NULL);
-            return;
-        }
-    }
-    sp_emit_error(runner, NONE, "there is no socket or thread to be had for the runner", NULL);
+static bool missed_bytes(const struct executable_state *executable) {
+    return executable->missed_bytes;
 }
 
 static enum exit_status finish(struct runner *runner) {
@@ -149,8 +158,8 @@ static enum exit_status finish(struct runner *runner) {
     event.status = runner->environment_failed          ? STATUS_ENVIRONMENT
                    : totals->failed || totals->not_run ? STATUS_FAILED
                                                        : STATUS_PASSED;
-    event.signal = sp_runner_interruption();
-    event.counted_bytes = runner->options->count_bytes && !count_hosts(runner, missed_bytes);
+    event.signal = sp_signals_interruption();
+    event.counted_bytes = runner->options->count_bytes && !count_executables(runner, missed_bytes);
     sp_emit(runner, &event);
     /* After the reporters, for which any status but 0 is a failure. */
     if (runner->options->exit_skipped && !event.status && totals->skipped && !totals->passed)
@@ -158,28 +167,52 @@ static enum exit_status finish(struct runner *runner) {
     return (enum exit_status)event.status;
 }
 
-enum exit_status sp_runner_run(struct runner *runner, const struct plan *plan,
-                               struct reporter *const *reporters, size_t reporter_count) {
+void sp_run_begin(struct runner *runner, const struct plan *plan, struct reporter *const *reporters,
+                  size_t reporter_count) {
     runner->plan = plan;
     runner->dispatcher = sp_dispatcher_new(plan);
     runner->jobs = sp_alloc(plan->spec_count, sizeof(struct job *));
     runner->reporters = sp_alloc(reporter_count, sizeof(struct reporter *));
     for (; runner->reporter_count < reporter_count; runner->reporter_count++)
         runner->reporters[runner->reporter_count] = reporters[runner->reporter_count];
-    runner->began = runner->progress_at = runner->turned_at = runner->now = sp_now();
-    runner->stopping = sp_runner_interruption();
-    sp_supplies_new(runner);
+    runner->began = runner->progress_at = runner->turned_at = runner->now = sp_read_clock(runner);
+    runner->stopping = sp_signals_interruption();
+    sp_resources_new(runner);
     struct event event = sp_event(EVENT_RUN_STARTED);
     sp_emit(runner, &event);
-    if (runner->options->no_fork)
-        carry_out_in_one_process(runner);
-    else
-        carry_out(runner);
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        runner->executable_states[plan->specs[i].executable].needed |= plan->specs[i].run_count > 0;
+        while (!plan->specs[i].run_count && sp_job_close_round(sp_job_of(runner, i), false))
+            continue;
+    }
+}
+
+enum exit_status sp_run_end(struct runner *runner) {
     enum exit_status status = finish(runner);
-    sp_supplies_free(runner);
+    sp_resources_free(runner);
     sp_dispatcher_free(runner->dispatcher);
     free(runner->jobs);
     free(runner->reporters);
     runner->reporter_count = 0;
     return status;
+}
+
+static void *step_until_done(void *argument) {
+    struct runner *runner = argument;
+    sp_streams_begin_queueing();
+    while (sp_run_step(runner))
+        sp_run_wait(runner);
+    if (runner->main_thread_socket >= 0)
+        close(runner->main_thread_socket);
+    if (runner->needs_reaping)
+        sp_sweep(&(struct sweep){0});
+    sp_streams_finish();
+    return NULL;
+}
+
+enum exit_status sp_runner_run(struct runner *runner, const struct plan *plan,
+                               struct reporter *const *reporters, size_t reporter_count) {
+    sp_run_begin(runner, plan, reporters, reporter_count);
+    runner->system->run(runner, step_until_done);
+    return sp_run_end(runner);
 }

@@ -1,28 +1,21 @@
 /* Opens and closes a runner. */
-#include "sched/base/clock.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
 #include "sched/model/limits.h"
-#include "sched/runner/orphans.h"
 #include "sched/runner/executable.h"
 #include "sched/runner/loop.h"
-#include "sched/process/signals.h"
-#include "sched/runner/system.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* A socket must not land on 0, 1 or 2, and a large run needs more than the usual 1,024. */
 static void prepare_descriptors(void) {
-    int spare = -1;
-    while ((spare = open("/dev/null", O_RDONLY)) >= 0 && spare <= STDERR_FILENO)
+    int descriptor = -1;
+    while ((descriptor = open("/dev/null", O_RDONLY)) >= 0 && descriptor <= STDERR_FILENO)
         continue;
-    close(spare);
+    close(descriptor);
     struct rlimit limit;
     const rlim_t wanted = (rlim_t)8 * MAX_JOBS;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {
@@ -33,43 +26,40 @@ static void prepare_descriptors(void) {
 
 static struct runner *new_runner(uint32_t count, const struct run_options *options,
                                  struct buffer *error) {
-    if (!options->no_fork && !sp_lineage_is_usable()) {
-        sp_buffer_puts(error, "the hard limit on file locks (ulimit -Hx) must be unlimited: "
-                              "spec-par keeps a mark there, by which it knows its own processes");
-        return NULL;
-    }
     prepare_descriptors();
-    if (!sp_signals_catch(!options->no_fork)) {
-        sp_buffer_printf(error, "cannot make an eventfd to watch for signals: %s", strerror(errno));
-        return NULL;
-    }
     struct runner *runner = sp_alloc(1, sizeof *runner);
     *runner = (struct runner){.options = options,
-                              .executables = sp_alloc(count, sizeof(struct executable)),
-                              .hosts = sp_alloc(count, sizeof(struct host)),
-                              .host_count = count,
+                              .system = options->system ? options->system : &sp_process_system,
+                              .executable_count = count,
                               .lineage = sp_lineage_new(),
-                              .embedded_socket = -1};
-    runner->now = runner->turned_at = sp_now();
-    if (!options->no_fork)
-        sp_children_open(runner);
+                              .main_thread_socket = -1};
+    if (!runner->system->open(runner, error)) {
+        free(runner);
+        return NULL;
+    }
+    runner->now = runner->turned_at = sp_read_clock(runner);
+    runner->executables = sp_alloc(count, sizeof *runner->executables);
+    runner->executable_states = sp_alloc(count, sizeof *runner->executable_states);
     for (uint32_t i = 0; i < count; i++)
-        runner->hosts[i] = (struct host){.runner = runner, .index = i, .spare_socket = -1};
+        runner->executable_states[i] =
+            (struct executable_state){.runner = runner, .index = i, .fork_server.socket = -1};
     return runner;
 }
 
-static bool take_catalogue(struct runner *runner, struct host *host, struct buffer *error) {
-    struct process *process = host->pool;
-    while (!process->greeted && !process->gone && !runner->interrupted_at)
+static bool take_catalogue(struct runner *runner, struct executable_state *executable,
+                           struct buffer *error) {
+    struct process *process = executable->pool;
+    while (!process->end.greeted && process->state != PROCESS_GONE && !runner->interrupted_at)
         sp_loop_turn(runner, 0);
-    if (process->greeted && process->catalogue.storage.size) {
-        host->catalogue = process->catalogue;
+    if (process->end.greeted && process->catalogue.storage.size) {
+        executable->catalogue = process->catalogue;
         process->catalogue = (struct catalogue){0};
-        runner->executables[host->index].catalogue = &host->catalogue;
+        runner->executables[executable->index].catalogue = &executable->catalogue;
         return true;
     }
-    sp_buffer_printf(error, "%s did not list its tests: ", runner->executables[host->index].path);
-    struct incident *incident = process->mystery;
+    sp_buffer_printf(error,
+                     "%s did not list its tests: ", runner->executables[executable->index].path);
+    struct incident *incident = process->unexplained_death;
     sp_buffer_puts(error, incident ? incident->message : "it was interrupted");
     const struct buffer *output =
         incident ? sp_capture_finish(&incident->output, MAX_CAPTURE) : NULL;
@@ -87,11 +77,11 @@ struct runner *sp_runner_open(const char *const *paths, uint32_t count,
         return NULL;
     for (uint32_t i = 0; i < count; i++) {
         runner->executables[i].path = paths[i];
-        runner->hosts[i].pool = sp_process_new(runner, ROLE_POOL, i);
-        sp_spawn_exec(runner->hosts[i].pool);
+        runner->executable_states[i].pool = sp_process_new(runner, ROLE_POOL, i);
+        runner->system->start(runner->executable_states[i].pool);
     }
     for (uint32_t i = 0; i < count; i++) {
-        if (!take_catalogue(runner, &runner->hosts[i], error)) {
+        if (!take_catalogue(runner, &runner->executable_states[i], error)) {
             sp_runner_close(runner);
             return NULL;
         }
@@ -116,15 +106,11 @@ const struct executable *sp_runner_executables(const struct runner *runner) {
 void sp_runner_close(struct runner *runner) {
     if (!runner)
         return;
-    /* One that has not yet tagged itself would escape the search for descendants. */
-    for (struct process *process = runner->processes; process; process = process->next)
-        if (process->pid && !process->embedded && kill(process->pid, SIGKILL) == 0)
-            waitpid(process->pid, NULL, 0);
+    runner->system->close(runner);
     sp_loop_close(runner);
-    for (uint32_t i = 0; i < runner->host_count; i++)
-        sp_host_free(&runner->hosts[i]);
-    sp_signals_release();
+    for (uint32_t i = 0; i < runner->executable_count; i++)
+        sp_executable_free(&runner->executable_states[i]);
     free(runner->executables);
-    free(runner->hosts);
+    free(runner->executable_states);
     free(runner);
 }

@@ -11,11 +11,11 @@ struct run_options {
     uint32_t retries;    /* for tests without sp_retries */
     bool fail_fast;
     bool keep_failed;
-    bool no_fork;                /* needs a `struct own_executable` */
+    const struct system *system; /* see system.h; by default, processes */
     bool exit_skipped;           /* STATUS_SKIPPED if every test was skipped */
     bool trap;                   /* raise SIGTRAP at the first failed assertion */
     bool count_bytes;            /* fill in each step's `allocated` */
-    const struct script *script; /* see conduct.h; not with `no_fork` */
+    const struct driver *driver; /* see driver.h; it needs processes */
     const char *const *launcher; /* the words of a command that starts each executable */
     uint32_t launcher_count;
 };
@@ -45,9 +45,5 @@ enum exit_status sp_runner_run(struct runner *runner, const struct plan *plan,
 
 /* Ends whatever is left of its processes, and frees it. NULL is allowed. */
 void sp_runner_close(struct runner *runner);
-
-/* The signal that interrupted a runner of this process, or 0. When all is closed, the caller ends
- * the process by raising it. */
-int sp_runner_interruption(void);
 
 #endif

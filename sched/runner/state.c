@@ -32,7 +32,7 @@ static void drop_reporter(struct runner *runner, size_t index, struct event *eve
 void sp_emit(struct runner *runner, struct event *event) {
     event->plan = runner->plan;
     if (event->kind != EVENT_STEP && event->kind != EVENT_RESULT)
-        runner->now = sp_now();
+        runner->now = sp_read_clock(runner);
     event->time = event->step ? event->step->end : sp_run_time(runner, runner->now);
     for (size_t i = 0; i < runner->reporter_count; i++) {
         struct reporter *reporter = runner->reporters[i];

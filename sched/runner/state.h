@@ -4,41 +4,59 @@
 
 #include "sched/protocol/command.h"
 #include "sched/runner/runner.h"
+#include "sched/runner/system.h"
+
+enum run_phase {
+    RUN_BEGINNING_PROJECTS,
+    RUN_RUNNING_SPECS,
+    RUN_STOPPING_RESOURCES,
+    RUN_ENDING_PROJECTS,
+    RUN_ENDING_ORPHANS,
+    RUN_DONE
+};
 
 struct runner {
     const struct run_options *options;
+    const struct system *system;
     const struct own_executable *own; /* or NULL */
     struct executable *executables;
-    struct host *hosts; /* one for each executable */
-    uint32_t host_count;
+    struct executable_state *executable_states; /* one for each executable */
+    uint32_t executable_count;
     uint64_t lineage;
     uint32_t serial;           /* the last one given to a process or to an attempt at a class */
     struct process *processes; /* a list of those that are not yet gone */
-    struct children *children; /* the others; NULL under --no-fork */
-    uint64_t now;              /* a recent reading of the clock */
-    uint64_t turned_at;        /* when the loop last woke */
-    uint64_t resumed_at;       /* when the runner last came back from being stopped or blocked */
-    uint64_t interrupted_at;   /* or 0 */
-    int embedded_socket;       /* under --no-fork, to the main thread; else -1 */
+
+    uint64_t now;            /* a recent reading of the clock */
+    uint64_t turned_at;      /* when the loop last woke */
+    uint64_t resumed_at;     /* when the runner last came back from being stopped or blocked */
+    uint64_t interrupted_at; /* or 0 */
+
+    /* The system's. */
+    struct orphans *orphans;
+    bool child_may_have_ended; /* since the loop last waited */
+    int main_thread_socket;    /* or -1 */
 
     /* From sp_runner_run on. */
     const struct plan *plan;
+    enum run_phase phase;
+    uint32_t cursor;  /* how many executables or resources the phase has taken up */
+    uint64_t wake_at; /* when the dispatcher may have a grant, though nothing has happened; or 0 */
     struct dispatcher *dispatcher;
     struct reporter **reporters; /* NULL where one has failed */
     size_t reporter_count;
-    struct supply *supplies; /* one for each resource */
-    struct job **jobs;       /* by spec; NULL unless it has begun and has more to do */
-    struct job *active;      /* a list of those that hold leases */
+    struct resource_state *resources; /* one for each resource */
+    struct job **jobs;                /* by spec; NULL unless it has begun and has more to do */
+    struct job *active;               /* a list of those that hold leases */
     uint64_t began, progress_at;
     struct totals totals;
     bool stopping; /* nothing new starts */
     bool dispatcher_stopped;
     bool environment_failed;
-    bool left_remains; /* a process died that may have held a resource */
+    bool needs_reaping; /* a process died that may have held a resource */
 
-    /* Under a script. */
-    struct process *stage; /* where its last spec ran, or NULL */
-    enum manner manner;
+    /* Under a driver. */
+    struct process *driven_process; /* where its last spec ran, or NULL */
+    enum audit_mode audit_mode;
 };
 
 /* An event with no executable, spec or slot. */
@@ -51,6 +69,10 @@ __attribute__((format(printf, 3, 4))) void sp_emit_note(struct runner *runner, u
 /* The environment has failed. `output` may be NULL; else its end is added to the text. */
 void sp_emit_error(struct runner *runner, uint32_t executable, const char *text,
                    const struct buffer *output);
+
+static inline uint64_t sp_read_clock(const struct runner *runner) {
+    return runner->system->now();
+}
 
 /* A time of the monotonic clock, as events give it. */
 static inline uint64_t sp_run_time(const struct runner *runner, uint64_t time) {

@@ -1,201 +1,173 @@
-#include "sched/runner/system.h"
-
+/* The system of an ordinary run: each worker and keeper is a child of the runner. */
+#include "sched/base/clock.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
 #include "sched/process/signals.h"
+#include "sched/process/start.h"
+#include "sched/runner/executable.h"
+#include "sched/runner/orphans.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-/* The child's ends of its socket and its output pipe. */
-struct ends {
-    int socket, pipe;
-};
-
-struct keeper_thread {
-    const struct own_executable *own;
-    int socket;
-};
-
-static void fail(struct process *process) {
-    sp_process_doom(process, process->runner->now,
-                    sp_format("could not be started: %s", strerror(errno)));
-    sp_process_kill(process);
+static bool open_system(struct runner *runner, struct buffer *error) {
+    if (!sp_lineage_is_usable()) {
+        sp_buffer_puts(error, "the hard limit on file locks (ulimit -Hx) must be unlimited: "
+                              "spec-par keeps a mark there, by which it knows its own processes");
+        return false;
+    }
+    if (!sp_signals_catch(true, error))
+        return false;
+    sp_orphans_open(runner);
+    return true;
 }
 
-static bool open_ends(struct process *process, struct ends *ends) {
-    int sockets[2] = {-1, -1}, pipes[2] = {-1, -1};
-    bool opened = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
-                  (process->embedded || pipe2(pipes, O_CLOEXEC) == 0);
-    process->socket = sockets[0];
-    process->pipe = pipes[0];
-    *ends = (struct ends){sockets[1], pipes[1]};
-    if (!opened)
-        fail(process);
-    else if (!process->embedded)
-        fcntl(process->pipe, F_SETFL, O_NONBLOCK);
-    return opened;
+static void close_system(struct runner *runner) {
+    /* One that has not yet tagged itself would escape the search for descendants. */
+    for (struct process *process = runner->processes; process; process = process->next)
+        if (process->pid && kill(process->pid, SIGKILL) == 0)
+            waitpid(process->pid, NULL, 0);
+    sp_orphans_close(runner);
+    sp_signals_release();
 }
 
-static void close_ends(struct ends ends) {
-    if (ends.socket >= 0)
-        close(ends.socket);
-    if (ends.pipe >= 0)
-        close(ends.pipe);
+static void run(struct runner *runner, void *(*loop)(void *)) {
+    loop(runner);
 }
 
-/* Only calls that are safe after a fork. Its own session keeps Ctrl-C for the runner alone. */
-static void become_child(const struct process *process, struct ends ends, pid_t runner) {
-    setsid();
-    sp_signals_reset_in_child();
-    sp_lineage_join(process->tag);
-    if (process->role != ROLE_KEEPER)
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != runner)
-        _exit(STATUS_ENVIRONMENT);
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    dup2(nothing, STDIN_FILENO);
-    close(nothing);
-    dup2(ends.pipe, STDOUT_FILENO);
-    dup2(ends.pipe, STDERR_FILENO);
+static void close_ends(struct child_ends ends) {
+    close(ends.socket);
     close(ends.pipe);
-    close(process->pipe);
-    close(process->socket);
 }
 
-/* True in the child. */
-static bool fork_child(struct process *process, struct ends ends) {
-    pid_t runner = getpid(), pid = fork();
-    if (pid == 0)
-        become_child(process, ends, runner);
-    else if (pid < 0)
-        fail(process);
-    else
-        process->pid = pid;
-    return pid == 0;
-}
-
-/* The caller frees the array; `variable` comes first, so it hides any other of its name. */
-static char **environment_with(char *variable) {
-    size_t count = 0;
-    while (environ && environ[count])
-        count++;
-    char **all = sp_alloc(count + 2, sizeof *all);
-    all[0] = variable;
-    if (count)
-        memcpy(all + 1, environ, count * sizeof *all);
-    return all;
+/* In a fork TSan believes that the main thread still holds jemalloc's locks, and so it would object
+ * to a test that forks on another. */
+static bool may_fork_runner(const struct process *process) {
+    const struct runner *runner = process->runner;
+    return runner->own && runner->executable_states[0].phase == EXECUTABLE_IDLE &&
+           !sp_under_tsan() && sp_single_threaded();
 }
 
 /* The launcher's words, then the path. The caller frees the array. */
-static char **command_for(const struct run_options *options, char *path) {
-    char **all = sp_alloc(options->launcher_count + 2, sizeof *all);
+static const char **command_for(const struct process *process) {
+    const struct run_options *options = process->runner->options;
+    const char **all = sp_alloc(options->launcher_count + 2, sizeof *all);
     for (uint32_t i = 0; i < options->launcher_count; i++)
-        all[i] = (char *)options->launcher[i];
-    all[options->launcher_count] = path;
+        all[i] = options->launcher[i];
+    all[options->launcher_count] = process->runner->executables[process->executable].path;
     return all;
 }
 
-void sp_spawn_exec(struct process *process) {
-    const struct runner *runner = process->runner;
-    char *path = (char *)runner->executables[process->executable].path;
-    struct ends ends;
-    if (open_ends(process, &ends)) {
-        char *variable = sp_format(SOCKET_VARIABLE "=%d", ends.socket);
-        char **environment = environment_with(variable);
-        char **command = command_for(runner->options, path);
-        if (fork_child(process, ends)) {
-            fcntl(ends.socket, F_SETFD, 0);
-            if (runner->own) {
-                execve("/proc/self/exe", runner->own->argv, environment);
-            } else if (command[1]) {
-                execvpe(command[0], command, environment);
-                dprintf(STDERR_FILENO, "%s: ", command[0]);
-            } else {
-                execve(path, command, environment);
-            }
-            dprintf(STDERR_FILENO, "%s\n", strerror(errno));
-            _exit(127);
-        }
-        free(command);
-        free(environment);
-        free(variable);
-    }
-    close_ends(ends);
-}
-
-void sp_spawn_fork(struct process *process) {
-    struct ends ends;
-    fflush(NULL);
-    if (open_ends(process, &ends) && fork_child(process, ends)) {
-        process->runner->own->serve(ends.socket, false);
+static void start(struct process *process) {
+    const struct own_executable *own = process->runner->own;
+    struct child_ends ends;
+    if (!sp_process_connect(process, &ends))
+        return;
+    char *variable = sp_format(SOCKET_VARIABLE "=%d", ends.socket);
+    const char **command = command_for(process), *program = own ? "/proc/self/exe" : command[0];
+    /* Its own session keeps Ctrl-C for the runner alone. */
+    const struct process_description description = {
+        .program = may_fork_runner(process) ? NULL : program,
+        .search_path = command[1] != NULL,
+        .arguments = own ? (const char *const *)own->argv : command,
+        .environment = (const char *[]){variable, NULL},
+        .input = NULL_DEVICE,
+        .output = ends.pipe,
+        .errors = ends.pipe,
+        .kept_descriptor = ends.socket,
+        .tag = process->tag,
+        .own_session = true,
+        .dies_with_parent = process->role != ROLE_KEEPER,
+        .reset_signals = sp_signals_reset_in_child};
+    pid_t pid = sp_process_start(&description, NULL);
+    if (pid < 0)
+        sp_process_fail_to_start(process);
+    free(command);
+    free(variable);
+    if (pid == 0 && own) {
+        close(ends.pipe);
+        sp_process_disconnect(process);
+        own->serve(ends.socket, false);
         exit(EXIT_SUCCESS);
     }
+    process->pid = pid > 0 ? pid : 0;
     close_ends(ends);
 }
 
-/* False if the spare is gone. */
-static bool ask_spare(struct process *process) {
+/* False if the fork server is gone. While it has too many requests waiting, this one stays. */
+static bool send_request(struct process *process) {
+    struct fork_request *request = &process->request;
     struct command command = {.kind = COMMAND_FORK};
     command.tag = process->tag;
-    int *unsent = process->unsent;
-    bool sent = sp_send_with_descriptors(unsent[0], &command, unsent[1], unsent[2]);
-    if (!sent && errno == EAGAIN && !process->killed)
+    bool sent = sp_send_with_descriptors(request->server, &command, request->ends.socket,
+                                         request->ends.pipe);
+    if (!sent && errno == EAGAIN && process->state < PROCESS_KILLED)
         return true;
-    close_ends((struct ends){unsent[1], unsent[2]});
-    unsent[0] = 0;
+    close_ends(request->ends);
+    request->server = 0;
     return sent;
 }
 
-bool sp_spawn_from_spare(struct process *process, int spare_socket) {
-    struct ends ends;
-    if (!open_ends(process, &ends)) {
-        close_ends(ends);
+static bool fork_from_server(struct process *process, int fork_server) {
+    if (!sp_process_connect(process, &process->request.ends))
         return true;
-    }
-    memcpy(process->unsent, (int[]){spare_socket, ends.socket, ends.pipe}, sizeof process->unsent);
-    if (ask_spare(process))
+    process->request.server = fork_server;
+    if (send_request(process))
         return true;
-    close_ends((struct ends){process->socket, process->pipe});
-    process->socket = process->pipe = -1;
+    sp_process_disconnect(process);
     return false;
 }
 
-void sp_spawn_retry(struct process *process) {
-    if (process->unsent[0])
-        ask_spare(process);
+static void wait_for_news(struct runner *runner, struct pollfd *polled, nfds_t count,
+                          uint64_t timeout) {
+    if (runner->child_may_have_ended)
+        sp_orphans_reap(runner);
+    for (struct process *process = runner->processes; process; process = process->next)
+        if (process->request.server)
+            send_request(process);
+    ppoll(polled, count, &(struct timespec){.tv_nsec = (long)timeout}, NULL);
 }
 
-static void *keep(void *argument) {
-    struct keeper_thread thread = *(struct keeper_thread *)argument;
-    free(argument);
-    thread.own->serve(thread.socket, true);
-    return NULL;
+static void signal_thread(const struct process *process, pid_t thread, int number) {
+    if (process->pid)
+        tgkill(process->pid, thread, number);
 }
 
-void sp_spawn_embedded(struct process *process) {
-    struct runner *runner = process->runner;
-    process->embedded = true;
-    process->pid = getpid();
-    struct ends ends;
-    if (process->role == ROLE_POOL) {
-        process->socket = runner->embedded_socket;
-        runner->embedded_socket = -1;
-    } else if (open_ends(process, &ends)) {
-        struct keeper_thread *thread = sp_alloc(1, sizeof *thread);
-        *thread = (struct keeper_thread){runner->own, ends.socket};
-        errno = pthread_create(&process->thread, NULL, keep, thread);
-        process->has_thread = !errno;
-        if (!process->has_thread) {
-            fail(process);
-            close_ends(ends);
-            free(thread);
-        }
+/* One whose id is not yet known leaves when it finds its socket closed. */
+static void kill_process(struct process *process) {
+    if (process->pid)
+        kill(process->pid, SIGKILL);
+    else
+        sp_process_close_socket(process);
+}
+
+static bool has_ended(struct process *process, struct fault *death) {
+    if (!process->pid) {
+        if (process->socket < 0 && process->state != PROCESS_KILLED)
+            sp_process_break(process, process->runner->now, sp_copy("ended as it started"));
+        return process->socket < 0;
     }
+    siginfo_t info = {0};
+    if (!process->runner->child_may_have_ended ||
+        waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG) != 0 || !info.si_pid)
+        return false;
+    death->cause = info.si_code == CLD_EXITED ? FAULT_EXIT : FAULT_SIGNAL;
+    death->value = info.si_status;
+    process->pid = 0;
+    return true;
 }
+
+const struct system sp_process_system = {.contains_faults = true,
+                                         .now = sp_now,
+                                         .open = open_system,
+                                         .close = close_system,
+                                         .run = run,
+                                         .wait = wait_for_news,
+                                         .start = start,
+                                         .fork = fork_from_server,
+                                         .signal_thread = signal_thread,
+                                         .kill = kill_process,
+                                         .has_ended = has_ended,
+                                         .end_orphans = sp_orphans_end};

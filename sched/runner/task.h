@@ -1,32 +1,31 @@
-/* A hand: what a job does with one of its slots. It sends tasks to a seat, and hears their steps.
- */
+/* One of a running spec's job slots: sends work to a worker thread and tracks its progress. */
 #ifndef SCHED_RUNNER_TASK_H
 #define SCHED_RUNNER_TASK_H
 
 #include "sched/runner/job.h"
 
-struct hand {
+struct task {
     struct job *job;
     uint32_t slot;
-    struct seat *seat;    /* NULL until its first task */
-    struct lease *leases; /* an instance's, by claim */
-    struct work work;     /* `parts` is 0 when it has no task */
-    bool sent;            /* else the task waits for its leases */
-    bool failed;          /* a step of the task did */
-    struct event event;   /* for each of its steps */
-    struct hand *next;
+    struct lane_reader *reader; /* NULL until its first work */
+    struct lease *leases;       /* an instance's, by claim */
+    struct work work;           /* `parts` is 0 when it has no work */
+    bool sent;                  /* else the work waits for its leases */
+    bool failed;                /* a step of that work did */
+    struct event event;         /* for each of its steps */
+    struct task *next;
 };
 
-/* The job owns its hands, and has at least one while it is active. */
-void sp_hand_add(struct job *job, uint32_t slot);
+/* The job owns its tasks, and has at least one while it is active. */
+void sp_task_add(struct job *job, uint32_t slot);
 /* Unlinks and frees it. Returns its slot. */
-uint32_t sp_hand_remove(struct hand **link);
+uint32_t sp_task_remove(struct task **link);
 
-/* The task is sent at once, or when its instance has its leases. */
-void sp_hand_give(struct hand *hand, uint32_t parts, uint32_t from, uint32_t to);
+/* The work is sent at once, or when its instance has its leases. */
+void sp_task_give(struct task *task, uint32_t parts, uint32_t from, uint32_t to);
 /* True if anything changed. */
-bool sp_hand_advance(struct hand *hand);
-/* Whether its task will never come back. */
-bool sp_hand_is_lost(const struct hand *hand);
+bool sp_task_advance(struct task *task);
+/* Whether its work will never come back. */
+bool sp_task_is_lost(const struct task *task);
 
 #endif

@@ -17,37 +17,32 @@ static uint64_t later(uint64_t one, uint64_t other) {
     return one > other ? one : other;
 }
 
-static void signal_lane(const struct seat *seat, int number) {
+static void signal_lane(const struct lane_reader *reader, int number) {
     /* Whatever the board says, tgkill reaches no thread outside that process. */
-    if (seat->process->pid && seat->lane->thread > 0)
-        tgkill(seat->process->pid, seat->lane->thread, number);
+    pid_t thread = reader->lane->thread;
+    if (thread > 0)
+        reader->process->runner->system->signal_thread(reader->process, thread, number);
 }
 
-static void blame(struct seat *seat, struct step_record step, uint64_t time) {
-    struct process *process = seat->process;
-    sp_process_doom(process, time, NULL);
-    step.end = later(time, step.start);
-    process->blamed |= step.end <= process->doomed_at;
-    sp_seat_conclude(seat, &(struct finding){step, VERDICT_FAILED, .fatal = true});
-    seat->stuck = true;
-}
-
-static void take_fault(struct seat *seat) {
-    struct process *process = seat->process;
+static void take_fault(struct lane_reader *reader) {
+    struct process *process = reader->process;
     sp_process_read(process, true);
-    struct fault fault = seat->lane->fault;
+    struct fault fault = reader->lane->fault;
     struct step_record step;
     bool sound = sp_fault_fits(&fault);
-    if (!sp_seat_resolve(seat, &fault))
+    if (!sp_reader_resolve(reader, &fault))
         return;
-    seat->fault_taken = true;
-    if (!process->cause_of_death)
-        process->cause_of_death = sp_fault_code(&fault);
-    uint64_t time = fault.time && fault.time < sp_now() ? fault.time : process->runner->now;
-    if (sound && !fault.stray && seat->busy && !seat->stuck && sp_seat_current(seat, &step) &&
-        step.start == fault.start) {
-        sp_seat_add_fault(seat, &fault);
-        blame(seat, step, seat->overdue && fault.cause == FAULT_OVERDUE ? seat->probed_at : time);
+    reader->fault_taken = true;
+    if (!process->broken.cause)
+        process->broken.cause = sp_fault_code(&fault);
+    uint64_t time = fault.time && fault.time < sp_read_clock(process->runner)
+                        ? fault.time
+                        : process->runner->now;
+    if (sound && !fault.stray && reader->busy && !reader->stuck &&
+        sp_reader_current(reader, &step) && step.start == fault.start) {
+        sp_reader_add_fault(reader, &fault);
+        sp_reader_blame(reader, step, VERDICT_FAILED,
+                        reader->overdue && fault.cause == FAULT_OVERDUE ? reader->probed_at : time);
         return;
     }
     struct buffer text = {0};
@@ -55,118 +50,115 @@ static void take_fault(struct seat *seat) {
     sp_buffer_puts(&text,
                    fault.cause == FAULT_SIGNAL || fault.cause == FAULT_SANITIZER ? "was " : "");
     sp_fault_describe(&fault, &text);
-    sp_seat_take_backtrace(seat, &text);
-    sp_process_doom(process, time, sp_buffer_take(&text));
+    sp_reader_take_backtrace(reader, &text);
+    sp_process_break(process, time, sp_buffer_take(&text));
 }
 
-void sp_watch_faults(struct process *process, bool dead) {
+void sp_watchdog_take_faults(struct process *process, bool dead) {
     uint64_t now = process->runner->now;
     if (!process->board || !process->board->fault_at)
         return;
     uint64_t fault_at = process->board->fault_at;
-    sp_process_doom(process, fault_at < sp_now() ? fault_at : now, NULL);
-    for (uint32_t i = 0; i < process->seats_used; i++) {
-        struct seat *seat = &process->seats[i];
-        unsigned state = seat->lane->fault_state;
-        if (state < FAULT_TRACING || seat->lane->forked || seat->stuck || seat->fault_taken)
+    sp_process_break(process, fault_at < sp_read_clock(process->runner) ? fault_at : now, NULL);
+    for (uint32_t i = 0; i < process->readers_used; i++) {
+        struct lane_reader *reader = &process->readers[i];
+        unsigned state = reader->lane->fault_state;
+        if (state < FAULT_TRACING || reader->lane->forked || reader->stuck || reader->fault_taken)
             continue;
-        if (!seat->faulted_at)
-            seat->faulted_at = now;
-        if (state == FAULT_TRACING && !dead && now - seat->faulted_at < TRACE_PATIENCE)
+        if (!reader->faulted_at)
+            reader->faulted_at = now;
+        if (state == FAULT_TRACING && !dead && now - reader->faulted_at < TRACE_PATIENCE)
             continue;
-        take_fault(seat);
+        take_fault(reader);
     }
 }
 
 static bool is_in_provider(const struct process *process) {
     struct step_record step;
-    for (uint32_t i = 0; i < process->seats_used; i++)
-        if (sp_seat_current(&process->seats[i], &step) && sp_step_is_providers(step.mark.kind))
+    for (uint32_t i = 0; i < process->readers_used; i++)
+        if (sp_reader_current(&process->readers[i], &step) && sp_step_is_providers(step.mark.kind))
             return true;
     return false;
 }
 
 /* Between steps a lane may wait for another to start an in_process resource, and nothing else. */
-static void watch_idle(struct seat *seat) {
-    struct process *process = seat->process;
+static void watch_idle(struct lane_reader *reader) {
+    struct process *process = reader->process;
     const struct runner *runner = process->runner;
     uint64_t limit = later(sp_step_limit(process, NULL), SHORTEST_IDLE_LIMIT);
-    if (runner->now < later(seat->active_at, runner->resumed_at) + limit || is_in_provider(process))
+    if (runner->now < later(reader->active_at, runner->resumed_at) + limit ||
+        is_in_provider(process))
         return;
-    seat->stuck = true;
-    sp_process_doom(process, runner->now,
-                    sp_format("hung %s for %g s",
-                              process->leaving ? "as it exited" : "outside any test or hook",
-                              (double)limit / SECOND));
+    reader->stuck = true;
+    sp_process_break(
+        process, runner->now,
+        sp_format("hung %s for %g s",
+                  process->duty == DUTY_LEAVING ? "as it exited" : "outside any test or hook",
+                  (double)limit / SECOND));
 }
 
-static void watch_deadline(struct seat *seat, const struct step_record *step) {
-    const struct runner *runner = seat->process->runner;
-    if (seat->overdue == step->start) {
+static void watch_deadline(struct lane_reader *reader, const struct step_record *step) {
+    const struct runner *runner = reader->process->runner;
+    if (reader->overdue == step->start) {
         /* A thread that blocks signals cannot say where it is. */
-        if (runner->now - seat->probed_at > TRACE_PATIENCE)
-            blame(seat, *step, seat->probed_at);
-    } else if (runner->now >
-               later(step->start, runner->resumed_at) + sp_step_limit(seat->process, &step->mark)) {
-        seat->lane->overdue = seat->overdue = step->start;
-        seat->probed_at = runner->now;
-        signal_lane(seat, SIGNAL_PROBE);
+        if (runner->now - reader->probed_at > TRACE_PATIENCE)
+            sp_reader_blame(reader, *step, VERDICT_FAILED, reader->probed_at);
+    } else if (runner->now > later(step->start, runner->resumed_at) +
+                                 sp_step_limit(reader->process, &step->mark)) {
+        reader->lane->overdue = reader->overdue = step->start;
+        reader->probed_at = runner->now;
+        signal_lane(reader, SIGNAL_PROBE);
     }
 }
 
-static void watch_interruption(struct seat *seat, const struct step_record *step) {
-    struct process *process = seat->process;
-    const struct runner *runner = process->runner;
+static void watch_interruption(struct lane_reader *reader, const struct step_record *step) {
+    const struct runner *runner = reader->process->runner;
     uint64_t since = later(runner->interrupted_at + INTERRUPT_GRACE, step->start);
     if (runner->now < since)
         return;
     bool teardown = sp_step_is_teardown(step->mark.kind);
     if (!teardown)
-        signal_lane(seat, SIGNAL_CANCEL);
-    if (runner->now - since < (teardown ? TEARDOWN_PATIENCE : CANCEL_PATIENCE) || process->embedded)
-        return;
-    sp_process_doom(process, runner->now, NULL);
-    process->blamed = true;
-    sp_seat_conclude(seat, &(struct finding){*step, VERDICT_CANCELLED, .fatal = true});
-    seat->stuck = true;
+        signal_lane(reader, SIGNAL_CANCEL);
+    if (runner->now - since >= (teardown ? TEARDOWN_PATIENCE : CANCEL_PATIENCE) &&
+        runner->system->contains_faults)
+        sp_reader_blame(reader, *step, VERDICT_CANCELLED, runner->now);
 }
 
-static void watch_seat(struct seat *seat) {
-    const struct process *process = seat->process;
+static void watch_reader(struct lane_reader *reader) {
+    const struct process *process = reader->process;
     struct step_record step;
-    if (!seat->busy || seat->stuck || seat->backtrace || (seat->faulted_at && !seat->fault_taken))
+    if (!reader->busy || reader->stuck || reader->backtrace ||
+        (reader->faulted_at && !reader->fault_taken))
         return;
-    if (!sp_seat_current(seat, &step)) {
-        if (!process->embedded)
-            watch_idle(seat);
+    if (!sp_reader_current(reader, &step)) {
+        watch_idle(reader);
         return;
     }
-    seat->active_at = process->runner->now;
-    if (!process->embedded)
-        watch_deadline(seat, &step);
-    if (process->runner->interrupted_at && !seat->stuck)
-        watch_interruption(seat, &step);
+    reader->active_at = process->runner->now;
+    watch_deadline(reader, &step);
+    if (process->runner->interrupted_at && !reader->stuck)
+        watch_interruption(reader, &step);
 }
 
-void sp_watch(struct process *process) {
+void sp_watchdog_check(struct process *process) {
     const struct runner *runner = process->runner;
-    if (process->killed)
+    if (process->state >= PROCESS_KILLED)
         return;
-    sp_watch_faults(process, false);
-    for (uint32_t i = 0; i < process->seats_used; i++)
-        watch_seat(&process->seats[i]);
+    sp_watchdog_take_faults(process, false);
+    for (uint32_t i = 0; i < process->readers_used; i++)
+        watch_reader(&process->readers[i]);
     uint64_t limit = later(sp_step_limit(process, NULL), SHORTEST_IDLE_LIMIT);
-    if (!process->greeted && !process->embedded &&
+    if (process->state == PROCESS_STARTING &&
         runner->now > later(process->born_at, runner->resumed_at) + limit)
-        sp_process_doom(process, runner->now,
-                        sp_format("did not reach sp_main in %g s", (double)limit / SECOND));
+        sp_process_break(process, runner->now,
+                         sp_format("did not reach sp_main in %g s", (double)limit / SECOND));
 }
 
-void sp_watch_end(struct process *process) {
+void sp_watchdog_stop_or_kill(struct process *process) {
     if (process->board && process->runner->stopping)
         process->board->stop = true;
-    bool explained = process->blamed || process->fate;
-    if ((process->doomed_at && explained && !process->tenants) ||
-        (process->kill_at && process->runner->now > process->kill_at))
+    bool explained = process->broken.blamed || process->broken.why;
+    if ((process->broken.at && explained && !process->user_count) ||
+        (process->broken.kill_at && process->runner->now > process->broken.kill_at))
         sp_process_kill(process);
 }

@@ -4,7 +4,7 @@
 
 #include "sched/worker/lane.h"
 
-/* For a class run in MANNER_WATCHED, which is alone in its process, on the main thread: before its
+/* For a class run in AUDIT_OBSERVE, which is alone in its process, on the main thread: before its
  * prepare, at the end of each of its steps (also in a fork), and after its finalize. */
 void sp_audit_begin(struct lane *lane);
 void sp_audit_step(struct lane *lane);

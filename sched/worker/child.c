@@ -2,7 +2,7 @@
 #include "contracts/providers/call.h"
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
-#include "sched/worker/launch.h"
+#include "sched/worker/estate.h"
 #include "sched/worker/verdict.h"
 
 #include <errno.h>
@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,6 +73,56 @@ static const char *why_not_run(const char *program, int error) {
                            : "it is not in any directory of PATH, or the user may not run it";
 }
 
+static void reset_all_signals(void) {
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
+}
+
+struct unrecorded_child {
+    const struct record *record;
+    struct thing thing;
+};
+
+/* So that no program runs unrecorded. */
+static const char *record_child(void *context, pid_t pid) {
+    struct unrecorded_child *child = context;
+    child->thing.group.leader = pid;
+    errno = ESRCH;
+    if (!sp_group_identify(&child->thing.group))
+        return "find in /proc the process for";
+    return sp_record_add(child->record, &child->thing) ? NULL : "write the record of";
+}
+
+static struct start_failure launch(const sp_command *command, struct account account,
+                                   const char *log, struct unrecorded_child *child) {
+    int output = open(log, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (output < 0)
+        return (struct start_failure){"make the log of", errno};
+    const struct process_description description = {.program = command->arguments[0],
+                                                    .search_path = true,
+                                                    .arguments = command->arguments,
+                                                    .environment = command->environment,
+                                                    .directory = command->directory,
+                                                    .input = NULL_DEVICE,
+                                                    .output = output,
+                                                    .errors = output,
+                                                    .close_descriptors = true,
+                                                    .account = &account,
+                                                    .own_session = true,
+                                                    .reset_signals = reset_all_signals,
+                                                    .admit = record_child,
+                                                    .context = child};
+    struct start_failure failure;
+    /* The log is the server's, so that it can open /dev/stdout. */
+    if (account.user == geteuid() || fchown(output, account.user, account.group) == 0)
+        sp_process_start(&description, &failure);
+    else
+        failure = (struct start_failure){"become the user for", errno};
+    close(output);
+    return failure;
+}
+
 static struct child *start_child(sp_op *op, const sp_command *command, bool serves) {
     if (!command->arguments || !command->arguments[0])
         sp_op_fail(op, "the command is empty");
@@ -79,16 +130,17 @@ static struct child *start_child(sp_op *op, const sp_command *command, bool serv
     struct account account = sp_account_find(op, command->user);
     const char *directory = sp_op_directory(op), *program = command->arguments[0];
     char *log = sp_format("%s/command-%u.log", directory, ++estate->log_count);
-    struct process_group group = {0};
-    const char *obstacle = sp_launch(command, account, log, &estate->record, &group);
-    if (obstacle) {
-        int error = errno;
+    struct unrecorded_child started = {&estate->record, {.kind = THING_SERVER, .text = program}};
+    started.thing.group.stop_signal = command->stop_signal ? command->stop_signal : SIGTERM;
+    struct start_failure failure = launch(command, account, log, &started);
+    if (failure.action) {
         free(log);
-        sp_op_fail(op, "cannot %s %s: %s", obstacle, program,
-                   strcmp(obstacle, "run") ? strerror(error) : why_not_run(program, error));
+        sp_op_fail(op, "cannot %s %s: %s", failure.action, program,
+                   strcmp(failure.action, "run") ? strerror(failure.error)
+                                                 : why_not_run(program, failure.error));
     }
     struct child *child = sp_alloc(1, sizeof *child);
-    child->group = group;
+    child->group = started.thing.group;
     child->command = join_words(command->arguments);
     child->log = log;
     child->serves = serves;

@@ -18,7 +18,7 @@ static struct class_run *add_class_run(struct worker *worker, const struct work 
     *run = (struct class_run){.serial = work->serial,
                               .class = class,
                               .units = {nodes, node, runs, work->mode, work->concurrent},
-                              .manner = work->manner,
+                              .audit_mode = work->audit_mode,
                               .guarded = work->guarded,
                               .fail_fast = work->fail_fast,
                               .scope = {.node = node}};
@@ -53,7 +53,7 @@ static void prepare(struct lane *lane, struct class_run *run, struct reader *tai
     struct hook hook = {
         {STEP_PREPARE, node, node, run->units.nodes[node].end}, &run->scope, .class = run->class};
     bool leased = sp_tenancy_open_class(lane, &run->tenancy, run->class->spec, tail);
-    if (run->manner == MANNER_WATCHED)
+    if (run->audit_mode == AUDIT_OBSERVE)
         sp_audit_begin(lane);
     run->prepared =
         leased && sp_hooks_enter(lane, &hook, run->class->prepare, &run->depth) == ENDING_PASSED;
@@ -66,7 +66,7 @@ static void finalize(struct lane *lane, struct class_run *run, struct reader *ta
         {STEP_FINALIZE, run->units.spec, 0, 0}, &run->scope, .class = run->class, .data = &results};
     sp_hooks_leave(lane, &hook, run->class->finalize, run->depth);
     sp_results_free(&results);
-    if (run->manner == MANNER_WATCHED)
+    if (run->audit_mode == AUDIT_OBSERVE)
         sp_audit_end(lane);
     sp_tenancy_release(lane, &run->tenancy);
     set_class_run(lane, NULL);

@@ -12,7 +12,7 @@ struct class_run {
     uint32_t serial;
     const struct sp_class *class;
     struct units units; /* it owns `runs` */
-    enum manner manner;
+    enum audit_mode audit_mode;
     bool guarded, fail_fast;
     struct tenancy tenancy;
     struct scope scope;

@@ -2,6 +2,7 @@
 #ifndef SCHED_WORKER_ESTATE_H
 #define SCHED_WORKER_ESTATE_H
 
+#include "sched/process/start.h"
 #include "sched/reap/record.h"
 #include "sched/worker/op.h"
 
@@ -34,11 +35,6 @@ uint64_t sp_op_deadline(sp_op *op);
 
 /* The op's estate, with its record made. */
 struct estate *sp_estate_of(sp_op *op);
-
-struct account {
-    uid_t user;
-    gid_t group;
-};
 
 /* The account called `name`, or our own if that is NULL. Fails the call if we cannot become it. */
 struct account sp_account_find(sp_op *op, const char *name);

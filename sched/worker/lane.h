@@ -37,10 +37,10 @@ struct lane {
 struct worker {
     const struct registry *registry;
     pid_t pid;
-    int socket, spare_socket;
+    int socket, fork_server_socket;
     int pipe;      /* a private copy of the output pipe's descriptor, or -1 */
     bool embedded; /* the runner is in this process */
-    struct setup setup;
+    struct worker_setup setup;
     struct board *board;
     struct lane *lanes;
     struct provision *provisions; /* one for each resource of the catalogue */

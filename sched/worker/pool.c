@@ -45,7 +45,7 @@ static void run_task(struct lane *lane) {
     if (lane->command.kind == COMMAND_WORK)
         sp_class_run_serve(lane, &lane->command.work, &tail);
     else
-        sp_provision_serve(lane, &lane->command.provide, &tail);
+        sp_provision_serve(lane, &lane->command.request);
     sp_pool_report_done(lane);
 }
 

@@ -1,7 +1,6 @@
 #include "sched/worker/provision.h"
 
 #include "sched/base/memory.h"
-#include "sched/model/limits.h"
 #include "sched/worker/audit.h"
 #include "sched/worker/step.h"
 #include "sched/worker/verdict.h"
@@ -14,11 +13,13 @@ struct open_namespace {
     struct open_namespace *next;
 };
 
-/* One provider call, as the body of a step sees it. */
-struct call {
-    sp_op op;
-    void (*callback)(sp_op *);
-    bool must_publish;
+/* A request while it is served. */
+struct served_request {
+    struct lane *lane;
+    struct provision *provision;
+    const sp_provider *provider;
+    const char *namespace; /* or NULL */
+    char *text;            /* the reply's */
 };
 
 void sp_provisions_new(struct worker *worker) {
@@ -43,230 +44,214 @@ void sp_provisions_free(struct worker *worker) {
     free(worker->provisions);
 }
 
-struct explained {
-    struct lane *lane;
-    struct holding *holding;
+/* One step of a request: a callback of the provider's, or else `body`. */
+struct provider_step {
+    sp_op op;
+    void (*callback)(sp_op *);
     sp_body_ body;
-    void *self;
+    const void *data;
 };
-
-static void call_and_explain(void *self, const void *data) {
-    const struct explained *call = self;
-    if (sp_step_call(call->lane, call->body, call->self, data) == JUMP_CANCELLED)
-        siglongjmp(*sp_thread.jump, JUMP_CANCELLED);
-    if (call->lane->shared->failed)
-        sp_holding_explain(call->holding);
-}
-
-static bool run(struct lane *lane, struct provision *provision, enum step_kind kind, sp_body_ body,
-                void *self, const void *data) {
-    struct mark mark = {kind, provision->index, 0, 0};
-    struct scope scope = {.node = NONE};
-    enum ending ending = sp_step(lane, mark, &scope, call_and_explain,
-                                 &(struct explained){lane, &provision->holding, body, self}, data);
-    return ending == ENDING_PASSED;
-}
 
 static void call_provider(void *self, const void *unused) {
     (void)unused;
-    struct call *call = self;
-    if (call->callback)
-        call->callback(&call->op);
-    if (call->must_publish && !call->op.published)
+    struct provider_step *step = self;
+    uint32_t kind = sp_thread.lane->shared->mark.kind;
+    if (kind == STEP_START)
+        sp_holding_open(step->op.holding);
+    if (step->callback)
+        step->callback(&step->op);
+    if (kind == STEP_OPEN_NAMESPACE && !step->op.published)
         sp_verdict_fail(NULL, 0, "the provider gave no endpoint: it must call sp_op_publish");
-    else if (call->op.published && strlen(call->op.published) > MAX_ENDPOINT)
-        sp_verdict_fail(NULL, 0, "the provider published more than 8 KiB");
 }
 
-static void call_start(void *self, const void *unused) {
-    sp_holding_open(((struct call *)self)->op.holding);
-    call_provider(self, unused);
+static void call_and_explain(void *self, const void *unused) {
+    (void)unused;
+    struct provider_step *step = self;
+    struct lane *lane = sp_thread.lane;
+    if (sp_step_call(lane, step->body ? step->body : call_provider, step, step->data) ==
+        JUMP_CANCELLED)
+        siglongjmp(*sp_thread.jump, JUMP_CANCELLED);
+    if (lane->shared->failed)
+        sp_holding_explain(step->op.holding);
 }
 
-static void call_setup(void *holding, const void *endpoint) {
-    ((const struct holding *)holding)->code->setup(endpoint);
+/* What the step publishes becomes the reply's text. */
+static bool run(struct served_request *request, enum step_kind kind, struct provider_step step) {
+    struct mark mark = {kind, request->provision->index, 0, 0};
+    struct scope scope = {.node = NONE};
+    step.op.holding = &request->provision->holding;
+    enum ending ending = sp_step(request->lane, mark, &scope, call_and_explain, &step, NULL);
+    if (request->text)
+        free(step.op.published);
+    else
+        request->text = step.op.published;
+    return ending == ENDING_PASSED;
 }
 
-static void call_close(void *holding, const void *stopped) {
-    sp_holding_close(holding, *(const bool *)stopped);
+static bool run_if_any(struct served_request *request, enum step_kind kind,
+                       void (*callback)(sp_op *)) {
+    return !callback || run(request, kind, (struct provider_step){.callback = callback});
 }
 
-static bool run_plain(struct lane *lane, struct provision *provision, enum step_kind kind,
-                      void (*callback)(sp_op *)) {
-    struct call call = {{.holding = &provision->holding}, callback, false};
-    bool passed = !callback || run(lane, provision, kind, call_provider, &call, NULL);
-    free(call.op.published);
-    return passed;
+static void call_setup(void *step, const void *endpoint) {
+    ((struct provider_step *)step)->op.holding->code->setup(endpoint);
 }
 
-static bool set_up(struct lane *lane, struct provision *provision, const char *endpoint) {
-    return !provision->holding.code->setup ||
-           run(lane, provision, STEP_SETUP, call_setup, &provision->holding, endpoint);
+static bool set_up(struct served_request *request, const char *endpoint) {
+    return !request->provision->holding.code->setup ||
+           run(request, STEP_SETUP, (struct provider_step){.body = call_setup, .data = endpoint});
 }
 
-static bool set_up_again(struct lane *lane, struct provision *provision, const char *endpoint) {
-    return provision->holding.code->provider->save_baseline || set_up(lane, provision, endpoint);
+static enum provider_status done_if(bool passed) {
+    return passed ? PROVIDER_DONE : PROVIDER_FAILED;
 }
 
-static bool start(struct lane *lane, struct provision *provision, char **published) {
-    struct holding *holding = &provision->holding;
-    const sp_provider *provider = holding->code->provider;
-    struct call call = {{.holding = holding}, provider->start, false};
-    provision->started = true;
-    bool passed = run(lane, provision, STEP_START, call_start, &call, NULL);
-    holding->endpoint = call.op.published ? call.op.published : sp_copy("");
-    *published = sp_copy(holding->endpoint);
-    return passed && set_up(lane, provision, holding->endpoint) &&
-           run_plain(lane, provision, STEP_SAVE_BASELINE, provider->save_baseline);
+static enum provider_status start(struct served_request *request) {
+    struct holding *holding = &request->provision->holding;
+    request->provision->started = true;
+    bool passed =
+        run(request, STEP_START, (struct provider_step){.callback = request->provider->start});
+    request->text = request->text ? request->text : sp_copy("");
+    holding->endpoint = sp_copy(request->text);
+    return done_if(passed && set_up(request, holding->endpoint) &&
+                   run_if_any(request, STEP_SAVE_BASELINE, request->provider->save_baseline));
 }
 
-static bool open_namespace(struct lane *lane, struct provision *provision, const char *name,
-                           char **published) {
-    struct call call = {{.holding = &provision->holding, .namespace_name = name},
-                        provision->holding.code->provider->open_namespace,
-                        true};
-    bool passed = run(lane, provision, STEP_OPEN_NAMESPACE, call_provider, &call, NULL);
-    if (!call.op.published)
-        return false;
-    *published = sp_copy(call.op.published);
+static enum provider_status attach(struct served_request *request) {
+    return done_if(run_if_any(request, STEP_ATTACH, request->provider->attach));
+}
+
+static enum provider_status probe(struct served_request *request) {
+    return done_if(run_if_any(request, STEP_PROBE, request->provider->probe));
+}
+
+static enum provider_status reset(struct served_request *request) {
+    return done_if(run_if_any(request, STEP_RESET, request->provider->reset) &&
+                   (request->provider->save_baseline ||
+                    set_up(request, request->provision->holding.endpoint)));
+}
+
+static enum provider_status open_namespace(struct served_request *request) {
+    struct provision *provision = request->provision;
+    bool passed = run(request, STEP_OPEN_NAMESPACE,
+                      (struct provider_step){{.namespace_name = request->namespace},
+                                             .callback = request->provider->open_namespace});
+    if (!request->text)
+        return PROVIDER_FAILED;
     struct open_namespace *entry = sp_alloc(1, sizeof *entry);
     pthread_mutex_lock(&provision->list_lock);
-    *entry = (struct open_namespace){sp_copy(name), call.op.published, provision->namespaces};
+    *entry = (struct open_namespace){sp_copy(request->namespace), sp_copy(request->text),
+                                     provision->namespaces};
     provision->namespaces = entry;
     pthread_mutex_unlock(&provision->list_lock);
-    return passed && set_up_again(lane, provision, *published);
+    return done_if(passed && (request->provider->save_baseline || set_up(request, request->text)));
 }
 
-/* Any of them, if `name` is NULL. */
-static struct open_namespace *unlist(struct provision *provision, const char *name) {
+/* Any of them, if the request names none. With `unlist`, the caller owns it. */
+static struct open_namespace *find_namespace(const struct served_request *request, bool unlist) {
+    struct provision *provision = request->provision;
     pthread_mutex_lock(&provision->list_lock);
     struct open_namespace **link = &provision->namespaces;
-    while (*link && name && strcmp((*link)->name, name) != 0)
+    while (*link && request->namespace && strcmp((*link)->name, request->namespace) != 0)
         link = &(*link)->next;
     struct open_namespace *entry = *link;
-    if (entry)
+    if (entry && unlist)
         *link = entry->next;
     pthread_mutex_unlock(&provision->list_lock);
     return entry;
 }
 
-static bool close_namespace(struct lane *lane, struct provision *provision, enum step_kind kind,
-                            struct open_namespace *entry, char **published) {
+static enum provider_status close_namespace(struct served_request *request, enum step_kind kind,
+                                            void (*callback)(sp_op *)) {
+    struct open_namespace *entry = find_namespace(request, true);
     if (!entry)
-        return true;
-    const sp_provider *provider = provision->holding.code->provider;
-    struct call call = {{.holding = &provision->holding,
-                         .namespace_name = entry->name,
-                         .namespace_endpoint = entry->endpoint},
-                        kind == STEP_KEEP_NAMESPACE ? provider->keep_namespace
-                                                    : provider->drop_namespace,
-                        false};
-    bool passed = run(lane, provision, kind, call_provider, &call, NULL);
-    free(*published);
-    *published = call.op.published;
+        return PROVIDER_DONE;
+    sp_op op = {.namespace_name = entry->name, .namespace_endpoint = entry->endpoint};
+    bool passed = run(request, kind, (struct provider_step){op, .callback = callback});
     free(entry->name);
     free(entry->endpoint);
     free(entry);
-    return passed;
+    return done_if(passed);
 }
 
-static bool stop(struct lane *lane, struct provision *provision, char **published) {
-    if (!provision->started)
-        return true;
-    provision->started = false;
+static enum provider_status drop_namespace(struct served_request *request) {
+    return close_namespace(request, STEP_DROP_NAMESPACE, request->provider->drop_namespace);
+}
+
+static enum provider_status keep_namespace(struct served_request *request) {
+    return close_namespace(request, STEP_KEEP_NAMESPACE, request->provider->keep_namespace);
+}
+
+static void call_decoys(sp_op *op) {
+    op->holding->code->decoys(op->holding->endpoint);
+}
+
+static enum provider_status plant_decoys(struct served_request *request) {
+    return request->provision->holding.code->decoys
+               ? done_if(run_if_any(request, STEP_DECOYS, call_decoys))
+               : PROVIDER_UNABLE;
+}
+
+static enum provider_status take_snapshot(struct served_request *request) {
+    const struct open_namespace *entry = request->namespace ? find_namespace(request, false) : NULL;
+    struct provider_step step = {{.namespace_endpoint = entry ? entry->endpoint : NULL,
+                                  .entry = sp_audit_entry,
+                                  .unreadable = sp_audit_unreadable,
+                                  .sink = request->lane},
+                                 .callback = request->provider->snapshot};
+    return step.callback ? done_if(run(request, STEP_SNAPSHOT, step)) : PROVIDER_UNABLE;
+}
+
+static void call_close(void *step, const void *stopped) {
+    sp_holding_close(((struct provider_step *)step)->op.holding, *(const bool *)stopped);
+}
+
+static enum provider_status stop(struct served_request *request) {
+    if (!request->provision->started)
+        return PROVIDER_DONE;
+    request->provision->started = false;
     bool passed = true;
-    for (struct open_namespace *entry; (entry = unlist(provision, NULL));)
-        passed &= close_namespace(lane, provision, STEP_DROP_NAMESPACE, entry, published);
-    bool stopped = run_plain(lane, provision, STEP_STOP, provision->holding.code->provider->stop);
-    passed &= run(lane, provision, STEP_STOP, call_close, &provision->holding, &stopped);
-    return passed && stopped;
+    while (find_namespace(request, false))
+        passed &= drop_namespace(request) == PROVIDER_DONE;
+    bool stopped = run_if_any(request, STEP_STOP, request->provider->stop);
+    passed &= run(request, STEP_STOP, (struct provider_step){.body = call_close, .data = &stopped});
+    return done_if(passed && stopped);
 }
 
-static void call_decoys(void *self, const void *unused) {
-    (void)unused;
-    const struct holding *holding = self;
-    holding->code->decoys(holding->endpoint);
-}
+static enum provider_status (*const calls[STEP_KIND_COUNT])(struct served_request *) = {
+    [STEP_START] = start,
+    [STEP_ATTACH] = attach,
+    [STEP_RESET] = reset,
+    [STEP_OPEN_NAMESPACE] = open_namespace,
+    [STEP_DROP_NAMESPACE] = drop_namespace,
+    [STEP_KEEP_NAMESPACE] = keep_namespace,
+    [STEP_PROBE] = probe,
+    [STEP_DECOYS] = plant_decoys,
+    [STEP_SNAPSHOT] = take_snapshot,
+    [STEP_STOP] = stop,
+};
 
-/* This and the next publish something only if the resource has the call. */
-static bool plant_decoys(struct lane *lane, struct provision *provision, char **published) {
-    if (!provision->holding.code->decoys)
-        return true;
-    *published = sp_copy("planted");
-    return run(lane, provision, STEP_DECOYS, call_decoys, &provision->holding, NULL);
-}
-
-static bool take_snapshot(struct lane *lane, struct provision *provision, const char *name,
-                          char **published) {
-    struct call call = {{.holding = &provision->holding,
-                         .entry = sp_audit_entry,
-                         .unreadable = sp_audit_unreadable,
-                         .sink = lane},
-                        provision->holding.code->provider->snapshot,
-                        false};
-    if (!call.callback)
-        return true;
-    pthread_mutex_lock(&provision->list_lock);
-    for (const struct open_namespace *entry = provision->namespaces; entry; entry = entry->next)
-        if (name && strcmp(entry->name, name) == 0)
-            call.op.namespace_endpoint = entry->endpoint;
-    pthread_mutex_unlock(&provision->list_lock);
-    bool passed = run(lane, provision, STEP_SNAPSHOT, call_provider, &call, NULL);
-    free(call.op.published);
-    *published = sp_copy("taken");
-    return passed;
-}
-
-static bool dispatch(struct lane *lane, struct provision *provision, enum step_kind call,
-                     const char *name, char **published) {
-    const sp_provider *provider = provision->holding.code->provider;
-    switch (call) {
-    case STEP_START:
-        return start(lane, provision, published);
-    case STEP_ATTACH:
-        return run_plain(lane, provision, call, provider->attach);
-    case STEP_RESET:
-        return run_plain(lane, provision, call, provider->reset) &&
-               set_up_again(lane, provision, provision->holding.endpoint);
-    case STEP_OPEN_NAMESPACE:
-        return open_namespace(lane, provision, name, published);
-    case STEP_DROP_NAMESPACE:
-    case STEP_KEEP_NAMESPACE:
-        return close_namespace(lane, provision, call, unlist(provision, name), published);
-    case STEP_PROBE:
-        return run_plain(lane, provision, call, provider->probe);
-    case STEP_DECOYS:
-        return plant_decoys(lane, provision, published);
-    case STEP_SNAPSHOT:
-        return take_snapshot(lane, provision, name, published);
-    default:
-        return stop(lane, provision, published);
-    }
-}
-
-bool sp_provision_call(struct lane *lane, struct provision *provision, enum step_kind call,
-                       const char *name, char **published) {
-    char *text = NULL;
-    bool passed = dispatch(lane, provision, call, name, &text);
-    if (published)
-        *published = text;
-    else
-        free(text);
-    return passed;
+struct provider_reply sp_provision_call(struct lane *lane, const struct provider_request *request) {
+    struct provision *provision = &lane->worker->provisions[request->resource];
+    struct served_request served = {lane, provision, provision->holding.code->provider,
+                                    *request->namespace ? request->namespace : NULL, NULL};
+    enum provider_status status = calls[request->call](&served);
+    return (struct provider_reply){status, served.text};
 }
 
 void sp_provisions_stop(struct lane *lane) {
     for (uint32_t i = lane->worker->registry->catalogue.resource_count; i-- > 0;)
-        sp_provision_call(lane, &lane->worker->provisions[i], STEP_STOP, NULL, NULL);
+        free(sp_provision_call(lane, &(struct provider_request){i, STEP_STOP, ""}).text);
 }
 
-void sp_provision_serve(struct lane *lane, const struct provide *provide, struct reader *tail) {
-    char *published = NULL;
+void sp_provision_serve(struct lane *lane, const struct provider_request *request) {
     /* If before_project ignores SIGCHLD, or reaps in a handler, a server's status would be lost. */
-    if (provide->call == STEP_START && !lane->worker->embedded)
+    if (request->call == STEP_START && !lane->worker->embedded)
         signal(SIGCHLD, SIG_DFL);
-    if (sp_provision_call(lane, &lane->worker->provisions[provide->resource], provide->call,
-                          sp_get_string(tail), &published))
-        sp_lane_write(lane, RECORD_PUBLISH, published, published ? strlen(published) : 0);
-    free(published);
+    struct provider_reply reply = sp_provision_call(lane, request);
+    sp_lane_lock(lane);
+    sp_lane_put(lane, RECORD_REPLY, &(uint32_t){reply.status}, sizeof(uint32_t), reply.text,
+                reply.text ? strlen(reply.text) : 0);
+    sp_lane_unlock(lane);
+    free(reply.text);
 }

@@ -22,16 +22,13 @@ struct provision {
 void sp_provisions_new(struct worker *worker);
 void sp_provisions_free(struct worker *worker);
 
-/* Makes a call and whatever goes with it: sp_setup after a start, say, and before a stop the drop
- * of every namespace that is left. `name` is a namespace's, or NULL. If `published` is not NULL,
- * it gets what the provider published, which the caller frees. False if a step failed. */
-bool sp_provision_call(struct lane *lane, struct provision *provision, enum step_kind call,
-                       const char *name, char **published);
+/* Before a stop, it drops every namespace that is left. The caller frees the reply's text. */
+struct provider_reply sp_provision_call(struct lane *lane, const struct provider_request *request);
 
 /* Stops every resource that this process started. */
 void sp_provisions_stop(struct lane *lane);
 
 /* Carries out a COMMAND_PROVIDE. */
-void sp_provision_serve(struct lane *lane, const struct provide *provide, struct reader *tail);
+void sp_provision_serve(struct lane *lane, const struct provider_request *request);
 
 #endif

@@ -105,8 +105,8 @@ static bool unwind_in_step(const struct lane *lane, struct scope *scope) {
 
 enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp_body_ body,
                     void *self, const void *data) {
-    enum manner manner = lane->class_run ? lane->class_run->manner : MANNER_PLAIN;
-    if (manner == MANNER_NO_TEARDOWN && sp_step_is_teardown(mark.kind) &&
+    enum audit_mode audit_mode = lane->class_run ? lane->class_run->audit_mode : AUDIT_OFF;
+    if (audit_mode == AUDIT_NO_TEARDOWN && sp_step_is_teardown(mark.kind) &&
         !sp_step_is_providers(mark.kind))
         return ENDING_PASSED;
     const volatile uint64_t *counter = lane->worker->setup.count_bytes ? sp_bytes_counter() : NULL;
@@ -124,7 +124,7 @@ enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp
     }
     if (end - start > QUICKEST_FORK_NS && lane->class_run)
         sp_children_report(lane);
-    if (manner == MANNER_WATCHED)
+    if (audit_mode == AUDIT_OBSERVE)
         sp_audit_step(lane);
     return close_step(lane, end, allocated, cancelled);
 }

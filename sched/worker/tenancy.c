@@ -8,10 +8,25 @@
 
 #include <specpar/body.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void fail_as_broken(void *unused, const void *also_unused) {
     (void)unused, (void)also_unused;
     sp_verdict_fail(NULL, 0, "the resource has already failed in this process");
+}
+
+/* `namespace` may be NULL, and so may `text`, which else gets the reply's. */
+static bool call(struct lane *lane, const struct provision *provision, enum step_kind kind,
+                 const char *namespace, char **text) {
+    struct provider_request request = {provision->index, kind, ""};
+    if (namespace)
+        memcpy(request.namespace, namespace, sizeof request.namespace);
+    struct provider_reply reply = sp_provision_call(lane, &request);
+    if (text)
+        *text = reply.text;
+    else
+        free(reply.text);
+    return reply.status == PROVIDER_DONE;
 }
 
 /* Makes the resource ready for this process. `endpoint` is its keeper's. */
@@ -24,9 +39,8 @@ static bool attach(struct lane *lane, struct provision *provision, const char *e
         provision->attached = true;
         if (endpoint)
             provision->holding.endpoint = sp_copy(endpoint);
-        provision->broken =
-            (!endpoint && !sp_provision_call(lane, provision, STEP_START, NULL, NULL)) ||
-            !sp_provision_call(lane, provision, STEP_ATTACH, NULL, NULL);
+        provision->broken = (!endpoint && !call(lane, provision, STEP_START, NULL, NULL)) ||
+                            !call(lane, provision, STEP_ATTACH, NULL, NULL);
     }
     bool usable = !provision->broken;
     pthread_mutex_unlock(&provision->use_lock);
@@ -36,15 +50,16 @@ static bool attach(struct lane *lane, struct provision *provision, const char *e
 static bool lease_in_process(struct lane *lane, struct tenancy *tenancy, uint32_t index) {
     const struct claim *claim = &tenancy->spec->claims[index];
     struct provision *provision = &lane->worker->provisions[claim->resource];
-    bool resets = claim->contract & SP_RESET, leased = true;
+    enum cleanup cleanup = sp_contract_of(claim->contract)->cleanup;
+    bool resets = cleanup == CLEANUP_RESET, leased = true;
     pthread_mutex_lock(&provision->use_lock);
     if (resets || provision->needs_reset)
-        leased = sp_provision_call(lane, provision, STEP_RESET, NULL, NULL);
+        leased = call(lane, provision, STEP_RESET, NULL, NULL);
     provision->needs_reset = resets || !leased;
-    if (leased && claim->contract & SP_NAMESPACE) {
+    if (leased && cleanup == CLEANUP_NAMESPACE) {
         sp_random_name(tenancy->namespaces[index] = sp_alloc(RANDOM_NAME_SIZE, 1));
-        leased = sp_provision_call(lane, provision, STEP_OPEN_NAMESPACE, tenancy->namespaces[index],
-                                   &tenancy->endpoints[index]);
+        leased = call(lane, provision, STEP_OPEN_NAMESPACE, tenancy->namespaces[index],
+                      &tenancy->endpoints[index]);
     } else {
         tenancy->endpoints[index] = sp_copy(provision->holding.endpoint);
     }
@@ -103,7 +118,7 @@ void sp_tenancy_release(struct lane *lane, const struct tenancy *tenancy) {
             continue;
         struct provision *provision = &lane->worker->provisions[tenancy->spec->claims[i].resource];
         pthread_mutex_lock(&provision->use_lock);
-        sp_provision_call(lane, provision, STEP_DROP_NAMESPACE, tenancy->namespaces[i], NULL);
+        call(lane, provision, STEP_DROP_NAMESPACE, tenancy->namespaces[i], NULL);
         pthread_mutex_unlock(&provision->use_lock);
     }
 }

@@ -3,6 +3,7 @@
 #include "sched/base/file.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
+#include "sched/process/fork_server.h"
 #include "sched/protocol/catalogue_wire.h"
 #include "sched/worker/class_run.h"
 #include "sched/worker/fault.h"
@@ -11,7 +12,6 @@
 #include "sched/worker/pool.h"
 #include "sched/worker/provision.h"
 #include "sched/worker/results.h"
-#include "sched/process/fork_server.h"
 #include "sched/worker/threads.h"
 #include "sched/worker/tools.h"
 #include "sched/worker/verdict.h"
@@ -66,7 +66,7 @@ static struct worker *new_worker(int socket, bool embedded) {
     struct inbox inbox = {0};
     if (!greet(socket) || !sp_inbox_receive(&inbox, socket))
         return NULL;
-    struct setup setup = inbox.command.setup;
+    struct worker_setup setup = inbox.command.setup;
     struct board *board = mmap(NULL, sp_board_size(setup.lane_count), PROT_READ | PROT_WRITE,
                                MAP_SHARED, inbox.descriptors[0], 0);
     close(inbox.descriptors[0]);
@@ -76,7 +76,7 @@ static struct worker *new_worker(int socket, bool embedded) {
     *worker = (struct worker){.registry = sp_registry(),
                               .pid = getpid(),
                               .socket = socket,
-                              .spare_socket = inbox.descriptors[1],
+                              .fork_server_socket = inbox.descriptors[1],
                               .pipe = -1,
                               .embedded = embedded,
                               .setup = setup,
@@ -106,7 +106,23 @@ static void settle_in(struct worker *worker) {
     worker->board->sanitized = sp_has_sanitizer();
 }
 
-/* Returns the socket of a process that the spare made, in that process; else -1. */
+/* Returns the socket of a process that the fork server made, in that process; else -1. */
+static int start_fork_server(struct worker *worker, uint64_t run) {
+    int socket = worker->fork_server_socket;
+    worker->fork_server_socket = -1;
+    worker->board->left_threads = !sp_single_threaded();
+    if (!sp_fork_server_start(run)) {
+        close(socket);
+        return -1;
+    }
+    sp_process_worker = NULL;
+    sp_thread = (struct thread){0};
+    close(worker->socket);
+    close(worker->pipe);
+    return sp_fork_server_serve(socket, run);
+}
+
+/* Returns likewise. */
 static int before_project(struct worker *worker, uint64_t children_tag) {
     struct lane *lane = &worker->lanes[0];
     struct hook hook = {{STEP_BEFORE_PROJECT, NONE, 0, 0}, .scope = &worker->project_scope};
@@ -116,11 +132,12 @@ static int before_project(struct worker *worker, uint64_t children_tag) {
     sp_hooks_enter(lane, &hook, NULL, &worker->project_depth);
     if (!worker->embedded)
         sp_lineage_join(own_tag);
-    int socket = worker->spare_socket >= 0 ? sp_spare_start(lane, children_tag) : -1;
+    int socket = worker->fork_server_socket >= 0 ? start_fork_server(worker, children_tag) : -1;
     if (socket >= 0)
         return socket;
-    if (worker->setup.has_spare)
-        prctl(PR_SET_PDEATHSIG, 0); /* the spare now sees to it, and leaves time for teardown */
+    if (worker->setup.has_fork_server)
+        prctl(PR_SET_PDEATHSIG,
+              0); /* the fork server now sees to it, and leaves time for teardown */
     sp_pool_report_done(lane);
     return -1;
 }
@@ -180,7 +197,7 @@ static int obey(struct worker *worker, struct inbox *inbox) {
 static void leave(struct worker *worker, bool owns_project) {
     struct lane *lane = &worker->lanes[0];
     sp_pool_order_tasks(worker);
-    /* The spare is leaving too. */
+    /* The fork server is leaving too. */
     if (worker->setup.is_pool && !worker->embedded && !worker->orphaned)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
     sp_provisions_stop(lane);
@@ -200,7 +217,7 @@ static void leave(struct worker *worker, bool owns_project) {
     free_worker(worker);
 }
 
-/* In a process that the spare made, `parent` is the worker whose memory it has. */
+/* In a process that the fork server made, `parent` is the worker whose memory it has. */
 static struct worker *take_over(struct worker *parent, int socket) {
     struct worker *worker = new_worker(socket, false);
     if (!worker)

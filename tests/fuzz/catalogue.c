@@ -2,10 +2,10 @@
  * checked and dispatched to the end. A seed is what an executable sends after its greeting:
  *     SPECPAR_WORKER_SOCKET=1 ./specs | tail -c +25 */
 #include "sched/base/memory.h"
-#include "sched/protocol/catalogue_wire.h"
 #include "sched/plan/check.h"
 #include "sched/plan/dispatcher.h"
 #include "sched/plan/planner.h"
+#include "sched/protocol/catalogue_wire.h"
 
 #include <stdlib.h>
 

@@ -60,7 +60,7 @@ static enum exit_status run(const struct options *given, const void *settings) {
     struct audit audit;
     struct options options = *given;
     options.plan.jobs = 1;
-    options.run.script = sp_audit_script(&audit);
+    options.run.driver = sp_audit_script(&audit);
     struct session session;
     enum exit_status status = sp_session_open(&session, &options);
     if (status == STATUS_PASSED)
@@ -68,7 +68,7 @@ static enum exit_status run(const struct options *given, const void *settings) {
                      ? carry_out(&audit, &session, settings, json)
                      : sp_complain(STATUS_USAGE, "every selected test is disabled");
     sp_session_close(&session);
-    free((void *)options.run.script);
+    free((void *)options.run.driver);
     sp_destination_close(json);
     return status;
 }

@@ -8,6 +8,7 @@
 #include "sched/cli/program/audit_json.h"
 #include "sched/cli/program/audit_stock.h"
 #include "sched/cli/program/audit_trial.h"
+#include "sched/process/signals.h"
 #include "sched/report/console.h"
 
 #include <stdio.h>
@@ -46,27 +47,29 @@ static void show_progress(const struct audit *audit, uint32_t spec, const char *
 }
 
 /* Runs it between snapshots. `harmed` may be NULL. */
-static enum ending try_spec(struct audit *audit, uint32_t spec, enum manner manner, bool crowded,
-                            struct audited_failure *failure, bool *harmed) {
-    if (sp_conduct_is_stopped(audit->runner))
+static enum ending try_spec(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
+                            bool crowded, struct audited_failure *failure, bool *harmed) {
+    if (sp_driver_is_stopped(audit->runner))
         return TRIAL_NOT_RUN;
-    show_progress(audit, spec, manner == MANNER_NO_TEARDOWN ? "planting the data of" : "auditing");
-    sp_stock_prepare(audit, spec, manner, crowded);
-    enum ending ending = sp_trial(audit, spec, manner, failure);
-    if (sp_stock_inspect(audit, spec, manner) && harmed)
+    show_progress(audit, spec,
+                  audit_mode == AUDIT_NO_TEARDOWN ? "planting the data of" : "auditing");
+    sp_stock_prepare(audit, spec, audit_mode, crowded);
+    enum ending ending = sp_trial(audit, spec, audit_mode, failure);
+    if (sp_stock_inspect(audit, spec, audit_mode) && harmed)
         *harmed = true;
-    if (manner == MANNER_NO_TEARDOWN)
+    if (audit_mode == AUDIT_NO_TEARDOWN)
         return ending;
     if (ending == TRIAL_SKIPPED)
         audit->subjects[spec].obstacle = "all its tests were skipped";
-    else if (ending == TRIAL_NOT_RUN && !sp_conduct_is_stopped(audit->runner))
+    else if (ending == TRIAL_NOT_RUN && !sp_driver_is_stopped(audit->runner))
         audit->subjects[spec].obstacle = "it could not run, for the error above";
     return ending;
 }
 
-static enum ending try_alone(struct audit *audit, uint32_t spec, enum manner manner, bool flaky) {
+static enum ending try_alone(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
+                             bool flaky) {
     struct audited_failure failure = {0};
-    enum ending ending = try_spec(audit, spec, manner, false, &failure, NULL);
+    enum ending ending = try_spec(audit, spec, audit_mode, false, &failure, NULL);
     if (ending == TRIAL_FAILED)
         sp_trial_report_failure(audit, spec, &failure, flaky);
     else if (ending == TRIAL_PASSED)
@@ -78,7 +81,7 @@ static enum ending try_alone(struct audit *audit, uint32_t spec, enum manner man
 /* Returns whether it harmed what was there. */
 static bool plant(struct crowd *crowd, struct member *member) {
     bool harmed = false;
-    member->stumbled |= try_spec(crowd->audit, member->spec, MANNER_NO_TEARDOWN, true, NULL,
+    member->stumbled |= try_spec(crowd->audit, member->spec, AUDIT_NO_TEARDOWN, true, NULL,
                                  &harmed) == TRIAL_FAILED;
     return harmed;
 }
@@ -107,18 +110,19 @@ static void gather(struct crowd *crowd, struct member *guest) {
     }
 }
 
-static enum ending try_in_crowd(struct crowd *crowd, struct member *member, enum manner manner) {
+static enum ending try_in_crowd(struct crowd *crowd, struct member *member,
+                                enum audit_mode audit_mode) {
     bool harmed = false;
     gather(crowd, member);
     enum ending ending =
-        try_spec(crowd->audit, member->spec, manner, true, &member->failure, &harmed);
+        try_spec(crowd->audit, member->spec, audit_mode, true, &member->failure, &harmed);
     crowd->intact &= !harmed;
     return ending;
 }
 
 static void check_member(struct crowd *crowd, struct member *member) {
     struct audit *audit = crowd->audit;
-    enum ending ending = try_in_crowd(crowd, member, MANNER_WATCHED);
+    enum ending ending = try_in_crowd(crowd, member, AUDIT_OBSERVE);
     member->watched = ending == TRIAL_PASSED;
     for (enum promise promise = PROMISE_OWN_WRITES;
          member->watched && crowd->thin && promise <= PROMISE_OWN_READS; promise++)
@@ -130,7 +134,7 @@ static void check_member(struct crowd *crowd, struct member *member) {
         /* Its teardown may have removed the cause where no snapshot sees. */
         if (crowd->intact && !member->vandal && plant(crowd, member))
             crowd->intact = false;
-        ending = try_in_crowd(crowd, member, MANNER_PLAIN);
+        ending = try_in_crowd(crowd, member, AUDIT_OFF);
     }
     if (ending == TRIAL_NOT_RUN)
         member->failures = member->stumbled = 0;
@@ -142,10 +146,10 @@ static void report_assumption(struct audit *audit, const struct member *member) 
     uint32_t best = NONE;
     for (uint32_t i = 0; i < subject->spec.claim_count; i++)
         if (subject->spec.claims[i].contract & SP_OWN_DATA &&
-            (best == NONE || subject->conducts[i].met.total > subject->conducts[best].met.total))
+            (best == NONE || subject->evidence[i].met.total > subject->evidence[best].met.total))
             best = i;
     const struct claim *claim = &subject->spec.claims[best];
-    const struct sample *met = &subject->conducts[best].met;
+    const struct sample *met = &subject->evidence[best].met;
     struct dealings dealings = {&subject->spec, claim, &audit->resources[claim->resource]};
     sp_report_assumption(dealings, &member->failure, &met->changes, met->total, &audit->listener);
     sp_audit_attach(audit, sp_evidence_of_assumption(dealings, &member->failure, met));
@@ -154,8 +158,8 @@ static void report_assumption(struct audit *audit, const struct member *member) 
 }
 
 static void judge_suspect(struct audit *audit, const struct member *member) {
-    enum manner manner = member->watched ? MANNER_PLAIN : MANNER_WATCHED;
-    enum ending ending = try_alone(audit, member->spec, manner, false);
+    enum audit_mode audit_mode = member->watched ? AUDIT_OFF : AUDIT_OBSERVE;
+    enum ending ending = try_alone(audit, member->spec, audit_mode, false);
     if (ending != TRIAL_PASSED || !member->failures)
         return;
     if (member->failures < CONFIRMATIONS) {
@@ -163,7 +167,7 @@ static void judge_suspect(struct audit *audit, const struct member *member) {
         return;
     }
     for (int passes = 1; passes < CONFIRMATIONS; passes++)
-        if (try_alone(audit, member->spec, MANNER_PLAIN, true) != TRIAL_PASSED)
+        if (try_alone(audit, member->spec, AUDIT_OFF, true) != TRIAL_PASSED)
             return;
     report_assumption(audit, member);
 }
@@ -193,7 +197,7 @@ static bool joins_crowd(struct audit *audit, uint32_t spec) {
     return has_own_data;
 }
 
-static void play(void *context, struct runner *runner) {
+static void drive(void *context, struct runner *runner) {
     struct audit *audit = context;
     audit->runner = runner;
     struct crowd crowd = {.audit = audit};
@@ -201,7 +205,7 @@ static void play(void *context, struct runner *runner) {
         if (joins_crowd(audit, spec))
             APPEND(crowd.members, crowd.count)->spec = spec;
         else if (audit->plan->specs[spec].run_count)
-            try_alone(audit, spec, MANNER_WATCHED, false);
+            try_alone(audit, spec, AUDIT_OBSERVE, false);
     }
     audit_crowd(&crowd);
     free(crowd.members);
@@ -212,9 +216,9 @@ static void play(void *context, struct runner *runner) {
         fputs("\r\033[K", stderr);
 }
 
-struct script *sp_audit_script(struct audit *audit) {
-    struct script *script = sp_alloc(1, sizeof *script);
-    *script = (struct script){play, sp_trial_observe, audit};
+struct driver *sp_audit_script(struct audit *audit) {
+    struct driver *script = sp_alloc(1, sizeof *script);
+    *script = (struct driver){drive, sp_trial_observe, audit};
     return script;
 }
 
@@ -231,6 +235,6 @@ enum exit_status sp_audit_carry_out(struct audit *audit, struct session *session
     sp_globals_judge(audit);
     sp_audit_conclude(audit);
     if (status != STATUS_ENVIRONMENT)
-        status = audit->error_count || sp_runner_interruption() ? STATUS_FAILED : STATUS_PASSED;
+        status = audit->error_count || sp_signals_interruption() ? STATUS_FAILED : STATUS_PASSED;
     return status;
 }

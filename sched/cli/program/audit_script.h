@@ -6,7 +6,7 @@
 #include "sched/cli/session.h"
 
 /* For the run's options; the caller frees it. The audit need not be open yet. */
-struct script *sp_audit_script(struct audit *audit);
+struct driver *sp_audit_script(struct audit *audit);
 
 /* Runs the session, whose options name that script, and concludes the audit. */
 enum exit_status sp_audit_carry_out(struct audit *audit, struct session *session);

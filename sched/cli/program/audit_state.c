@@ -65,7 +65,7 @@ static void open_subject(struct audit *audit, uint32_t index) {
                                   planned->claims,
                                   planned->claim_count},
                          .obstacle = "the audit ended before it could run it",
-                         .conducts = sp_alloc(planned->claim_count, sizeof *subject->conducts)};
+                         .evidence = sp_alloc(planned->claim_count, sizeof *subject->evidence)};
     if (!planned->run_count)
         return;
     uint32_t contracts = 0;
@@ -133,10 +133,10 @@ static void free_subject(struct subject *subject) {
     for (enum promise promise = 0; promise < PROMISE_COUNT; promise++)
         free(subject->verdicts[promise].reason);
     for (uint32_t i = 0; i < subject->spec.claim_count; i++) {
-        free(subject->conducts[i].forbidden.changes.items);
-        free(subject->conducts[i].met.changes.items);
+        free(subject->evidence[i].forbidden.changes.items);
+        free(subject->evidence[i].met.changes.items);
     }
-    free(subject->conducts);
+    free(subject->evidence);
 }
 
 static void free_finding(struct audit_finding *finding) {

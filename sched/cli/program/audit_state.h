@@ -4,8 +4,8 @@
 #define SCHED_CLI_PROGRAM_AUDIT_STATE_H
 
 #include "sched/cli/program/audit_inventory.h"
-#include "sched/protocol/observation.h"
 #include "sched/plan/check.h"
+#include "sched/protocol/observation.h"
 
 #include <jansson.h>
 
@@ -29,7 +29,7 @@ struct sample {
 };
 
 /* What was seen of one claim. */
-struct conduct {
+struct claim_evidence {
     struct sample forbidden;
     bool in_other_namespace, only_own_remains;
     struct sample met; /* the foreign data that the spec last ran among */
@@ -42,8 +42,8 @@ struct subject {
         enum standing standing;
         char *reason; /* why it is not proven */
     } verdicts[PROMISE_COUNT];
-    const char *obstacle;     /* why a promise that is still open at the end is not proven */
-    struct conduct *conducts; /* by claim */
+    const char *obstacle;            /* why a promise that is still open at the end is not proven */
+    struct claim_evidence *evidence; /* by claim */
 };
 
 /* A resource under audit. */

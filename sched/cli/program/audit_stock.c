@@ -22,16 +22,16 @@ static bool take_snapshot(struct audit *audit, uint32_t resource, bool bystander
     if (!stock->has_snapshot)
         return false;
     audit->filling = bystander ? &stock->bystander : &stock->shared;
-    enum answer answer = sp_conduct_snapshot(audit->runner, resource, bystander);
+    enum provider_status answer = sp_driver_snapshot(audit->runner, resource, bystander);
     struct changes found = sp_inventory_settle(audit->filling, origin);
     audit->filling = NULL;
-    stock->failed |= answer == ANSWER_FAILED;
-    stock->has_snapshot = answer == ANSWER_DONE || (bystander && !stock->failed);
-    if (answer == ANSWER_DONE && changes)
+    stock->failed |= answer == PROVIDER_FAILED;
+    stock->has_snapshot = answer == PROVIDER_DONE || (bystander && !stock->failed);
+    if (answer == PROVIDER_DONE && changes)
         *changes = found;
     else
         free(found.items);
-    return answer == ANSWER_DONE;
+    return answer == PROVIDER_DONE;
 }
 
 static void doubt_for_want_of_snapshot(struct audit *audit, uint32_t spec, enum promise promise,
@@ -116,7 +116,7 @@ static void judge_reset(struct audit *audit, uint32_t resource, struct origin or
 }
 
 void sp_stock_restore(struct audit *audit, uint32_t resource) {
-    if (audit->stocks[resource].dirty && sp_conduct_reset(audit->runner, resource) == ANSWER_DONE)
+    if (audit->stocks[resource].dirty && sp_driver_reset(audit->runner, resource) == PROVIDER_DONE)
         judge_reset(audit, resource, baseline);
 }
 
@@ -134,13 +134,14 @@ static void offer_decoys(struct audit *audit, uint32_t resource) {
     if (stock->decoys_offered)
         return;
     stock->decoys_offered = true;
-    stock->has_decoys = sp_conduct_decoys(audit->runner, resource) == ANSWER_DONE;
+    stock->has_decoys = sp_driver_decoys(audit->runner, resource) == PROVIDER_DONE;
     stock->dirty |= stock->has_decoys;
     if (stock->has_decoys)
         take_snapshot(audit, resource, false, (struct origin){SOURCE_DECOY, NULL}, NULL);
 }
 
-void sp_stock_prepare(struct audit *audit, uint32_t spec, enum manner manner, bool crowded) {
+void sp_stock_prepare(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
+                      bool crowded) {
     const struct subject *subject = &audit->subjects[spec];
     for (uint32_t i = 0; i < subject->spec.claim_count; i++) {
         const struct claim *claim = &subject->spec.claims[i];
@@ -151,8 +152,8 @@ void sp_stock_prepare(struct audit *audit, uint32_t spec, enum manner manner, bo
             sp_stock_restore(audit, claim->resource);
         if (among_others)
             offer_decoys(audit, claim->resource);
-        if (among_others && manner != MANNER_NO_TEARDOWN) {
-            struct sample *met = &subject->conducts[i].met;
+        if (among_others && audit_mode != AUDIT_NO_TEARDOWN) {
+            struct sample *met = &subject->evidence[i].met;
             free(met->changes.items);
             met->changes =
                 sp_inventory_extras(&stock->shared, &subject->spec, KEPT_CHANGES, &met->total);
@@ -165,24 +166,25 @@ void sp_stock_prepare(struct audit *audit, uint32_t spec, enum manner manner, bo
 }
 
 /* Takes over the changes. Harm to others is better evidence than harm to its own remains. */
-static void keep_evidence(const struct subject *subject, struct conduct *conduct,
+static void keep_evidence(const struct subject *subject, struct claim_evidence *evidence,
                           struct changes changes) {
     bool only_own = sp_are_own_remains(&changes, &subject->spec);
-    if (!changes.count || (conduct->forbidden.total && (only_own || !conduct->only_own_remains))) {
+    if (!changes.count ||
+        (evidence->forbidden.total && (only_own || !evidence->only_own_remains))) {
         free(changes.items);
         return;
     }
-    free(conduct->forbidden.changes.items);
+    free(evidence->forbidden.changes.items);
     size_t kept = changes.count < KEPT_CHANGES ? changes.count : KEPT_CHANGES;
-    conduct->forbidden = (struct sample){
+    evidence->forbidden = (struct sample){
         {sp_resize(changes.items, kept, sizeof *changes.items), kept}, changes.count};
-    conduct->only_own_remains = only_own;
+    evidence->only_own_remains = only_own;
 }
 
 static bool inspect_claim(struct audit *audit, const struct subject *subject, uint32_t index,
                           struct origin origin) {
     const struct claim *claim = &subject->spec.claims[index];
-    struct conduct *conduct = &subject->conducts[index];
+    struct claim_evidence *evidence = &subject->evidence[index];
     struct stock *stock = &audit->stocks[claim->resource];
     if (claim->contract & SP_RESET) {
         bool was_dirty = stock->dirty;
@@ -199,19 +201,19 @@ static bool inspect_claim(struct audit *audit, const struct subject *subject, ui
         stock->escaped_into |= changes.count > 0;
         if (stock->knows_bystander)
             take_snapshot(audit, claim->resource, true, origin, &changes);
-        if (!conduct->forbidden.total)
-            conduct->in_other_namespace = stock->knows_bystander;
+        if (!evidence->forbidden.total)
+            evidence->in_other_namespace = stock->knows_bystander;
     }
     sp_keep_forbidden(claim->contract, &changes);
     bool harmed = changes.count;
     stock->harmed |= harmed;
-    keep_evidence(subject, conduct, changes);
+    keep_evidence(subject, evidence, changes);
     return harmed;
 }
 
-bool sp_stock_inspect(struct audit *audit, uint32_t spec, enum manner manner) {
+bool sp_stock_inspect(struct audit *audit, uint32_t spec, enum audit_mode audit_mode) {
     const struct subject *subject = &audit->subjects[spec];
-    struct origin origin = {manner == MANNER_NO_TEARDOWN ? SOURCE_PLANTED : SOURCE_SPEC,
+    struct origin origin = {audit_mode == AUDIT_NO_TEARDOWN ? SOURCE_PLANTED : SOURCE_SPEC,
                             &subject->spec};
     bool harmed = false;
     for (uint32_t i = 0; i < subject->spec.claim_count; i++)
@@ -247,7 +249,7 @@ void sp_stock_credit(struct audit *audit, uint32_t spec, bool crowded) {
         if (claim->contract & SP_OWN_DATA) {
             if (!crowded && sp_stock_can_be_crowded(audit, claim->resource))
                 continue;
-            size_t met = subject->conducts[i].met.total;
+            size_t met = subject->evidence[i].met.total;
             credit_own_data(audit, spec, claim->resource, met, PROMISE_OWN_WRITES);
             credit_own_data(audit, spec, claim->resource, met, PROMISE_OWN_READS);
         } else if (!stock->has_snapshot) {
@@ -269,16 +271,16 @@ void sp_stock_judge(struct audit *audit, uint32_t spec) {
     /* A fixed key both fails among the spec's own remains and removes them: that is one fault. */
     bool assumes = subject->verdicts[PROMISE_OWN_READS].standing == STANDING_BROKEN;
     for (uint32_t i = 0; i < subject->spec.claim_count; i++) {
-        const struct conduct *conduct = &subject->conducts[i];
-        const struct sample *sample = &conduct->forbidden;
+        const struct claim_evidence *evidence = &subject->evidence[i];
+        const struct sample *sample = &evidence->forbidden;
         struct dealings dealings =
             dealings_of(audit, &subject->spec, subject->spec.claims[i].resource);
         bool escaped = dealings.claim->contract & SP_NAMESPACE;
-        if (!sample->total || (!escaped && assumes && conduct->only_own_remains))
+        if (!sample->total || (!escaped && assumes && evidence->only_own_remains))
             continue;
         if (escaped)
-            sp_report_escape(dealings, &sample->changes, sample->total, conduct->in_other_namespace,
-                             &audit->listener);
+            sp_report_escape(dealings, &sample->changes, sample->total,
+                             evidence->in_other_namespace, &audit->listener);
         else
             sp_report_foreign_write(dealings, &sample->changes, sample->total, &audit->listener);
         sp_audit_attach(

@@ -13,10 +13,10 @@ void sp_stock_restore(struct audit *audit, uint32_t resource);
 
 /* Before a run of the spec. With `crowded`, its own-data resources keep what they hold, and get
  * their decoys; without, they are restored. */
-void sp_stock_prepare(struct audit *audit, uint32_t spec, enum manner manner, bool crowded);
+void sp_stock_prepare(struct audit *audit, uint32_t spec, enum audit_mode audit_mode, bool crowded);
 
 /* After that run. Returns whether it changed or removed data that was there before. */
-bool sp_stock_inspect(struct audit *audit, uint32_t spec, enum manner manner);
+bool sp_stock_inspect(struct audit *audit, uint32_t spec, enum audit_mode audit_mode);
 
 /* After a run that passed: rules on what that has put to the test. */
 void sp_stock_credit(struct audit *audit, uint32_t spec, bool crowded);

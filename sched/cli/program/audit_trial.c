@@ -139,10 +139,10 @@ static void free_trial(struct trial *trial) {
     free(trial->leaks.remnants);
 }
 
-static void run(struct audit *audit, struct trial *trial, enum manner manner) {
+static void run(struct audit *audit, struct trial *trial, enum audit_mode audit_mode) {
     audit->trial = trial;
-    sp_conduct_spec(audit->runner, trial->spec, manner);
-    if (sp_conduct_is_stopped(audit->runner))
+    sp_driver_spec(audit->runner, trial->spec, audit_mode);
+    if (sp_driver_is_stopped(audit->runner))
         trial->ending = TRIAL_NOT_RUN;
 }
 
@@ -189,21 +189,21 @@ static void judge_leak(struct audit *audit, const struct trial *rounds, uint32_t
 }
 
 /* A library's first use leaves things too, so only what is left every time counts. */
-enum ending sp_trial(struct audit *audit, uint32_t spec, enum manner manner,
+enum ending sp_trial(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
                      struct audited_failure *failure) {
     struct trial rounds[TRACING_ROUND];
     uint32_t count = 0;
     do {
         rounds[count] = (struct trial){.spec = spec};
-        run(audit, &rounds[count++], manner);
+        run(audit, &rounds[count++], audit_mode);
     } while (needs_repeat(rounds, count));
     /* A sanitizer has its say as the process ends. After a failed repeat, that proves nothing. */
     if (rounds[count - 1].ending == TRIAL_PASSED)
         audit->trial = &rounds[0];
-    sp_conduct_end_process(audit->runner);
+    sp_driver_end_process(audit->runner);
     audit->trial = NULL;
     enum ending ending = rounds[0].ending;
-    if (ending == TRIAL_PASSED && manner == MANNER_WATCHED) {
+    if (ending == TRIAL_PASSED && audit_mode == AUDIT_OBSERVE) {
         sp_audit_rule(audit, spec, PROMISE_GLOBALS, STANDING_KEPT);
         for (enum promise promise = PROMISE_MEMORY; promise < PROMISE_COUNT; promise++)
             judge_leak(audit, rounds, count, promise);

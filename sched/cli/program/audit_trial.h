@@ -12,10 +12,10 @@ enum ending {
     TRIAL_NOT_RUN /* a resource failed, or the audit was stopped */
 };
 
-/* Runs it in a process of its own, which has ended when this returns. MANNER_WATCHED also judges
+/* Runs it in a process of its own, which has ended when this returns. AUDIT_OBSERVE also judges
  * what the spec does to that process, if it passes, and may repeat it for that. The first failure
  * replaces `failure`, unless that is NULL. */
-enum ending sp_trial(struct audit *audit, uint32_t spec, enum manner manner,
+enum ending sp_trial(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
                      struct audited_failure *failure);
 
 /* It is zero afterwards. */

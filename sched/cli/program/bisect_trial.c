@@ -3,6 +3,7 @@
 #include "sched/base/memory.h"
 #include "sched/cli/command.h"
 #include "sched/cli/session.h"
+#include "sched/process/signals.h"
 #include "sched/report/shell.h"
 #include "sched/report/text.h"
 
@@ -126,7 +127,7 @@ static enum exit_status run_plan(const struct trial *trial, struct session *sess
     const struct suspect *test = &trial->inquiry->test;
     struct witness witness = {{watch, NULL}, test, SP_NOT_RUN, message};
     enum exit_status status = sp_session_run(session, (struct reporter *[]){&witness.reporter}, 1);
-    if (sp_runner_interruption() || status == STATUS_ENVIRONMENT)
+    if (sp_signals_interruption() || status == STATUS_ENVIRONMENT)
         return STATUS_ENVIRONMENT;
     if (witness.outcome == SP_NOT_RUN)
         return sp_complain(STATUS_ENVIRONMENT, "%s was not run", test->path);

@@ -3,6 +3,7 @@
 #include "sched/cli/command.h"
 #include "sched/cli/session.h"
 #include "sched/plan/check.h"
+#include "sched/process/signals.h"
 #include "sched/report/console.h"
 #include "sched/report/program/cost_output.h"
 #include "sched/report/program/destination.h"
@@ -98,7 +99,7 @@ static enum exit_status run_once(struct cost *cost, const struct options *given,
             reporters[i]->destroy(reporters[i]);
     }
     sp_session_close(&session);
-    if (sp_runner_interruption())
+    if (sp_signals_interruption())
         return STATUS_FAILED;
     return status == STATUS_FAILED ? STATUS_PASSED : status;
 }

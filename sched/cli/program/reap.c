@@ -3,6 +3,7 @@
 #include "sched/base/file.h"
 #include "sched/base/memory.h"
 #include "sched/cli/command.h"
+#include "sched/process/start.h"
 #include "sched/reap/sweep.h"
 #include "sched/report/text.h"
 
@@ -10,7 +11,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,25 +55,6 @@ static void say(void *context, bool failed, const char *text) {
     sp_buffer_free(&line);
 }
 
-/* Returns its status, or -1 with errno set. */
-static int spawn_reaper(char *path, bool dry_run, int output, int errors) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-    char *arguments[] = {path, dry_run ? "--dry-run" : NULL, NULL};
-    pid_t reaper;
-    int status;
-    errno = posix_spawn(&reaper, path, &actions, NULL, arguments, environ);
-    bool ended = !errno && waitpid(reaper, &status, 0) == reaper;
-    int error = errno;
-    posix_spawn_file_actions_destroy(&actions);
-    errno = error;
-    if (!ended)
-        return -1;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
 /* Closes `file`. */
 static void read_back(int file, struct buffer *text) {
     lseek(file, 0, SEEK_SET);
@@ -89,9 +70,18 @@ static int run_reaper(struct reaping *reaping, const char *provider, const char 
                       struct buffer *error) {
     char *path = sp_format("%s/" REAPER_PREFIX "%s", reaping->home, provider);
     int output = memfd_create("output", MFD_CLOEXEC), errors = memfd_create("errors", MFD_CLOEXEC);
-    setenv(ADDRESS_VARIABLE, address, 1);
-    int status = spawn_reaper(path, reaping->dry_run, output, errors);
-    if (status < 0)
+    char *variable = sp_format(ADDRESS_VARIABLE "=%s", address);
+    const struct process_description description = {
+        .program = path,
+        .arguments = (const char *[]){path, reaping->dry_run ? "--dry-run" : NULL, NULL},
+        .environment = (const char *[]){variable, NULL},
+        .output = output,
+        .errors = errors};
+    pid_t reaper = sp_process_start(&description, &(struct start_failure){0});
+    int status = -1;
+    if (reaper > 0 && waitpid(reaper, &status, 0) == reaper)
+        status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    else
         sp_buffer_printf(error, "cannot run %s: %s", path, strerror(errno));
     struct buffer lines = {0};
     read_back(output, &lines);
@@ -101,6 +91,7 @@ static int run_reaper(struct reaping *reaping, const char *provider, const char 
     if (status && !error->size)
         sp_buffer_printf(error, "%s ended with status %d", path, status);
     sp_buffer_free(&lines);
+    free(variable);
     free(path);
     return status;
 }

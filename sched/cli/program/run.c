@@ -55,7 +55,7 @@ static enum exit_status become_executable(const struct options *options,
 
 static enum exit_status run(const struct options *options, const void *settings) {
     struct report_options reports = *(const struct report_options *)settings;
-    if (options->run.no_fork)
+    if (options->plan.no_fork)
         return become_executable(options, &reports);
     reports.tap = options->tap;
     struct reporter *reporters[MAX_REPORTS];

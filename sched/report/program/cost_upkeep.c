@@ -5,29 +5,29 @@
 #include <stdlib.h>
 
 /* One resource's resets, or its namespaces. */
-struct account {
+struct upkeep_total {
     uint64_t calls, time, bytes;
     uint64_t uses; /* how often a spec was handed one */
 };
 
 struct upkeep {
     const struct plan *plan;
-    struct account *accounts; /* two for each resource */
-    uint64_t **uses;          /* for each claim of each spec */
+    struct upkeep_total *accounts; /* two for each resource */
+    uint64_t **uses;               /* for each claim of each spec */
     uint32_t spec_count;
 };
 
 struct upkeep *sp_upkeep_new(const struct plan *plan) {
     struct upkeep *upkeep = sp_alloc(1, sizeof *upkeep);
-    *upkeep = (struct upkeep){plan, sp_alloc(plan->resource_count, 2 * sizeof(struct account)),
+    *upkeep = (struct upkeep){plan, sp_alloc(plan->resource_count, 2 * sizeof(struct upkeep_total)),
                               sp_alloc(plan->spec_count, sizeof(uint64_t *)), plan->spec_count};
     for (uint32_t i = 0; i < plan->spec_count; i++)
         upkeep->uses[i] = sp_alloc(plan->specs[i].claim_count, sizeof(uint64_t));
     return upkeep;
 }
 
-static struct account *account_of(const struct upkeep *upkeep, uint32_t resource,
-                                  enum scope scope) {
+static struct upkeep_total *account_of(const struct upkeep *upkeep, uint32_t resource,
+                                       enum scope scope) {
     return &upkeep->accounts[(size_t)resource * 2 + (scope == SCOPE_NAMESPACE)];
 }
 
@@ -56,7 +56,7 @@ void sp_upkeep_add(struct upkeep *upkeep, const struct event *event, enum scope 
         count_use(upkeep, event->spec, step->resource);
     if (!sp_upkeep_divides(event, scope))
         return;
-    struct account *account = account_of(upkeep, step->resource, scope);
+    struct upkeep_total *account = account_of(upkeep, step->resource, scope);
     account->calls++;
     account->time += step->end - step->start;
     account->bytes += step->allocated;
@@ -72,7 +72,7 @@ void sp_upkeep_charge(const struct upkeep *upkeep, uint32_t spec, struct sample 
         if (!upkeep->uses[spec][i])
             continue;
         enum scope scope = scope_of(&planned->claims[i]);
-        const struct account *account = account_of(upkeep, planned->claims[i].resource, scope);
+        const struct upkeep_total *account = account_of(upkeep, planned->claims[i].resource, scope);
         double share = (double)upkeep->uses[spec][i] / (double)account->uses;
         sample->values[CALLS + scope] += part_of(account->calls, share);
         sample->values[TIME + scope] += part_of(account->time, share);

@@ -1,0 +1,31 @@
+/* The cleanup contracts, as data. contract.c has the two tables, which are the whole rule. */
+#ifndef CONTRACTS_CONTRACT_H
+#define CONTRACTS_CONTRACT_H
+
+#include <specpar/types.h>
+
+enum {
+    CONTRACT_BITS = SP_RESET | SP_NAMESPACE | SP_OWN_DATA
+};
+
+/* What a provider does so that a lease begins clean. */
+enum cleanup {
+    CLEANUP_NONE,
+    CLEANUP_RESET,    /* wipes the resource as a whole */
+    CLEANUP_NAMESPACE /* makes a private copy */
+};
+
+struct contract {
+    uint32_t bit;
+    const char *symbol, *name; /* in C, and in reports */
+    enum cleanup cleanup;
+    const char *lack, *callbacks; /* of a provider that cannot do that, and what it must be given */
+};
+
+/* The contract among a claim's bits; modifiers are ignored. Without one, a row whose bit is 0. */
+const struct contract *sp_contract_of(uint32_t bits);
+
+/* Whether two specs whose claims have these bits may hold one resource at the same time. */
+bool sp_claims_may_overlap(uint32_t one, uint32_t other);
+
+#endif

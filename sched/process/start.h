@@ -1,0 +1,57 @@
+/* The one description of a process to start, and the one function that starts it. */
+#ifndef SCHED_PROCESS_START_H
+#define SCHED_PROCESS_START_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+    NULL_DEVICE = -2 /* in place of a descriptor */
+};
+
+struct account {
+    uid_t user;
+    gid_t group;
+};
+
+/* All of it is borrowed. Zero is the default of each field: what a plain fork would hand down. */
+struct process_description {
+    const char *program; /* without one, the child returns from sp_process_start as from fork */
+    bool search_path;
+    const char *const *arguments;   /* from the 0th, up to a NULL */
+    const char *const *environment; /* changes, up to a NULL: NAME=VALUE, or NAME to remove it */
+    bool empty_environment;         /* but for those */
+    const char *directory;
+
+    int input, output, errors;
+    int kept_descriptor;    /* stays open in the program, though it is close-on-exec */
+    bool close_descriptors; /* all the others */
+
+    const struct account *account;
+    uint64_t tag; /* see sched/base/lineage.h */
+    bool own_session, dies_with_parent;
+    bool orphan; /* its parent is the nearest subreaper; only for a child with no program */
+
+    /* Runs in the child, where it must not allocate. */
+    void (*reset_signals)(void);
+    /* Runs before the child does anything, if the start is awaited. Returns NULL to let it go on,
+     * or else, with errno set, a `start_failure`'s action. */
+    const char *(*admit)(void *context, pid_t pid);
+    void *context;
+};
+
+struct start_failure {
+    const char *action; /* completes "cannot ACTION PROGRAM" */
+    int error;
+};
+
+/* Returns the child's id, or -1 with errno set and no child left. An orphan's id is not known, and
+ * any positive number stands for it.
+ *
+ * With `failure`, it waits until the program runs, or says why it does not. With NULL it never
+ * waits: a child that cannot run its program says why on its stderr, and exits with 127. */
+pid_t sp_process_start(const struct process_description *description,
+                       struct start_failure *failure);
+
+#endif
