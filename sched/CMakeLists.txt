@@ -6,12 +6,16 @@ if(NOT SPECPAR_PROGRAM_FOUND)
                       "libjansson-dev, libxml2-dev and libdw-dev.")
 endif()
 
+# What users link: all but the code that only the spec-par program has, which may use its libraries.
 set(providers ${specpar_SOURCE_DIR}/contracts/providers)
-file(GLOB library_sources CONFIGURE_DEPENDS */*.c ../contracts/*.c ${providers}/*.c)
-file(GLOB program_sources CONFIGURE_DEPENDS */program/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/providers/(sqlite|postgres)[^/]*$")
-list(FILTER program_sources EXCLUDE REGEX "/main\\.c$")
-include(report/program/pages/embed.cmake)
+file(GLOB library_sources CONFIGURE_DEPENDS */*.c audit/watch/*.c ../contracts/*.c ${providers}/*.c
+     ${providers}/files/*.c)
+file(GLOB program_sources CONFIGURE_DEPENDS audit/*.c bisect/*.c cost/*.c report/*.c cli/*_command.c
+     cli/marked.c cli/search.c)
+list(FILTER program_sources EXCLUDE REGEX
+     "/report/(console|errors|hint|progress|sheet|shell|summary|summary_rounds|tap|text)\\.c$")
+list(REMOVE_ITEM library_sources ${program_sources} ${CMAKE_CURRENT_SOURCE_DIR}/cli/program.c)
+include(report/pages/embed.cmake)
 include(package/imports.cmake)
 
 add_library(specpar STATIC ${library_sources})
@@ -40,9 +44,11 @@ if(SPECPAR_JEMALLOC)
                         "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:SPECPAR_SYSTEM_MALLOC>>>:${flag}>")
 endif()
 
-# Builds libspecpar-NAME.a from contracts/providers/NAME*.c, if its client library was found.
+# Builds libspecpar-NAME.a from contracts/providers/NAME/, if its client library was found.
 function(specpar_provider_library name client)
-  file(GLOB sources CONFIGURE_DEPENDS ${providers}/${name}*.c)
+  file(GLOB sources CONFIGURE_DEPENDS ${providers}/${name}/*.c)
+  set(reaper ${providers}/${name}/reap.c)
+  list(REMOVE_ITEM sources ${reaper})
   string(TOUPPER SPECPAR_${client} prefix)
   pkg_check_modules(${prefix} IMPORTED_TARGET GLOBAL ${client})
   if(NOT TARGET PkgConfig::${prefix} OR NOT sources)
@@ -57,8 +63,7 @@ function(specpar_provider_library name client)
   target_link_libraries(specpar-${name} PUBLIC specpar PkgConfig::${prefix})
 
   # `spec-par reap` links no client library, so it runs this program, which stands beside it.
-  file(GLOB reaper CONFIGURE_DEPENDS ${providers}/program/${name}*.c)
-  if(reaper)
+  if(EXISTS ${reaper})
     add_executable(spec-par-reap-${name} ${reaper})
     specpar_own_target(spec-par-reap-${name})
     target_link_libraries(spec-par-reap-${name} PRIVATE specpar-${name})
@@ -77,7 +82,7 @@ add_library(specpar-program STATIC ${program_sources})
 specpar_own_target(specpar-program)
 target_link_libraries(specpar-program PUBLIC specpar PkgConfig::SPECPAR_PROGRAM)
 
-add_executable(spec-par cli/program/main.c)
+add_executable(spec-par cli/program.c)
 add_executable(specpar::spec-par ALIAS spec-par)
 specpar_own_target(spec-par)
 target_link_libraries(spec-par PRIVATE specpar-program)

@@ -1,9 +1,9 @@
 /* A command of the spec-par program. Each is defined in a file of its own, and named in the table
- * in sched/cli/program/main.c. Its flags are parsed, and its --help is written, from this. */
+ * in sched/cli/program.c. Its flags are parsed, and its --help is written, from this. */
 #ifndef SCHED_CLI_COMMAND_H
 #define SCHED_CLI_COMMAND_H
 
-#include "sched/cli/options.h"
+#include "sched/session/options.h"
 
 /* For `omitted`: the flags that mean nothing to a command that arranges runs of its own. */
 #define PLAIN_RUN_FLAGS                                                                            \

@@ -3,8 +3,8 @@
 #include "sched/cli/invoke.h"
 #include "sched/cli/mark.h"
 #include "sched/cli/run.h"
+#include "sched/declare/registry.h"
 #include "sched/report/shell.h"
-#include "sched/worker/registry.h"
 #include "sched/worker/worker.h"
 
 #include <errno.h>

@@ -2,11 +2,11 @@
 
 #include "sched/base/memory.h"
 #include "sched/cli/command.h"
-#include "sched/cli/session.h"
 #include "sched/history/history.h"
 #include "sched/report/console.h"
 #include "sched/report/hint.h"
 #include "sched/report/tap.h"
+#include "sched/session/session.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #ifndef SCHED_CLI_RUN_H
 #define SCHED_CLI_RUN_H
 
-#include "sched/cli/options.h"
+#include "sched/session/options.h"
 
 /* What the program adds. */
 struct run_outputs {

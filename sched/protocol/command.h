@@ -42,7 +42,7 @@ enum {
 /* How an audit wants a class run. */
 enum audit_mode {
     AUDIT_OFF,
-    AUDIT_OBSERVE,    /* with observations: see sched/worker/audit.h */
+    AUDIT_OBSERVE,    /* with observations: see sched/audit/watch/watch.h */
     AUDIT_NO_TEARDOWN /* without its after-hooks, deferred calls and finalize */
 };
 

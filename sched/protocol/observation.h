@@ -2,7 +2,7 @@
 #ifndef SCHED_PROTOCOL_OBSERVATION_H
 #define SCHED_PROTOCOL_OBSERVATION_H
 
-#include "contracts/audit.h"
+#include "sched/audit/verdicts.h"
 #include "sched/model/event.h"
 
 enum {

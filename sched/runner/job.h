@@ -6,7 +6,7 @@
 
 #include "sched/model/unit.h"
 #include "sched/plan/dispatcher.h"
-#include "sched/runner/ledger.h"
+#include "sched/runner/outcomes.h"
 #include "sched/runner/resource.h"
 
 enum job_phase {

@@ -1,7 +1,7 @@
 #include "sched/worker/class_run.h"
 
+#include "sched/audit/watch/watch.h"
 #include "sched/base/memory.h"
-#include "sched/worker/audit.h"
 #include "sched/worker/results.h"
 #include "sched/worker/tree.h"
 

@@ -2,9 +2,9 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
-#include "sched/worker/step.h"
-#include "sched/worker/tools.h"
-#include "sched/worker/verdict.h"
+#include "sched/step/step.h"
+#include "sched/step/tools.h"
+#include "sched/step/verdict.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 #ifndef SCHED_WORKER_FAULT_H
 #define SCHED_WORKER_FAULT_H
 
-#include "sched/worker/lane.h"
+#include "sched/step/lane.h"
 
 /* Once in a process, for its own worker. */
 void sp_faults_catch(struct worker *worker);

@@ -3,10 +3,10 @@
 #include "sched/base/clock.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
-#include "sched/worker/step.h"
+#include "sched/step/step.h"
+#include "sched/step/tools.h"
+#include "sched/step/verdict.h"
 #include "sched/worker/threads.h"
-#include "sched/worker/tools.h"
-#include "sched/worker/verdict.h"
 
 #include <errno.h>
 #include <specpar/body.h>

@@ -3,7 +3,7 @@
 #ifndef SCHED_WORKER_FORKS_H
 #define SCHED_WORKER_FORKS_H
 
-#include "sched/worker/lane.h"
+#include "sched/step/lane.h"
 
 /* Calls `run(context)` in a fork, for the test `node`. */
 void sp_fork_leaf(struct lane *lane, uint32_t node, void (*run)(const void *context),

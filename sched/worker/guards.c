@@ -3,11 +3,11 @@
 #undef _TIME_BITS
 #include "sched/worker/guards.h"
 
-#include "sched/worker/audit.h"
+#include "sched/audit/watch/watch.h"
+#include "sched/step/output.h"
+#include "sched/step/verdict.h"
 #include "sched/worker/class_run.h"
 #include "sched/worker/fault.h"
-#include "sched/worker/output.h"
-#include "sched/worker/verdict.h"
 
 #include <dlfcn.h>
 #include <specpar/body.h>

@@ -3,7 +3,7 @@
 #ifndef SCHED_WORKER_HOOKS_H
 #define SCHED_WORKER_HOOKS_H
 
-#include "sched/worker/step.h"
+#include "sched/step/step.h"
 
 struct hook {
     struct mark mark; /* its kind picks the callback */

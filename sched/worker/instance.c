@@ -1,7 +1,7 @@
 #include "sched/worker/instance.h"
 
+#include "sched/step/verdict.h"
 #include "sched/worker/class_run.h"
-#include "sched/worker/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>

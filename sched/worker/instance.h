@@ -2,8 +2,8 @@
 #ifndef SCHED_WORKER_INSTANCE_H
 #define SCHED_WORKER_INSTANCE_H
 
+#include "sched/worker/endpoints.h"
 #include "sched/worker/hooks.h"
-#include "sched/worker/tenancy.h"
 
 /* Zero but for the first three fields at first. */
 struct instance {

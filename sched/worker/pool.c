@@ -1,10 +1,10 @@
 #include "sched/worker/pool.h"
 
 #include "sched/base/clock.h"
+#include "sched/keeper/calls.h"
+#include "sched/step/output.h"
 #include "sched/worker/class_run.h"
 #include "sched/worker/fault.h"
-#include "sched/worker/output.h"
-#include "sched/worker/provision.h"
 
 #include <linux/futex.h>
 #include <sched.h>

@@ -4,7 +4,7 @@
 #define SCHED_WORKER_POOL_H
 
 #include "sched/protocol/inbox.h"
-#include "sched/worker/lane.h"
+#include "sched/step/lane.h"
 
 /* Makes the calling thread the lane's. */
 void sp_pool_enter(struct lane *lane);

@@ -1,7 +1,7 @@
 #include "sched/worker/threads.h"
 
+#include "sched/audit/watch/watch.h"
 #include "sched/base/memory.h"
-#include "sched/worker/audit.h"
 #include "sched/worker/fault.h"
 
 #include <dlfcn.h>

@@ -3,18 +3,18 @@
 #include "sched/base/file.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
+#include "sched/keeper/calls.h"
 #include "sched/process/fork_server.h"
 #include "sched/protocol/catalogue_wire.h"
+#include "sched/step/output.h"
+#include "sched/step/tools.h"
+#include "sched/step/verdict.h"
 #include "sched/worker/class_run.h"
 #include "sched/worker/fault.h"
 #include "sched/worker/guards.h"
-#include "sched/worker/output.h"
 #include "sched/worker/pool.h"
-#include "sched/worker/provision.h"
 #include "sched/worker/results.h"
 #include "sched/worker/threads.h"
-#include "sched/worker/tools.h"
-#include "sched/worker/verdict.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

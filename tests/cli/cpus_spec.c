@@ -1,5 +1,5 @@
 #include "sched/base/memory.h"
-#include "sched/cli/cpus.h"
+#include "sched/session/cpus.h"
 
 #include <specpar/specpar.h>
 #include <stdio.h>

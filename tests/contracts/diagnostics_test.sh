@@ -165,7 +165,7 @@ test_the_check_comes_before_the_split() {
 test_the_manual_has_every_code() {
     local code codes
     codes=$(cd "$SOURCE_DIR" && grep -rhoP --include='*.c' \
-        '(begin|reject_claim|sp_mistake)\(.*?, "\K[a-z]+(-[a-z]+)+' contracts sched/worker | sort -u)
+        '(begin|reject_claim|sp_mistake)\(.*?, "\K[a-z]+(-[a-z]+)+' contracts sched | sort -u)
     expect test "$(wc -l <<<"$codes")" -ge 18
     for code in $codes; do
         expect_text "\`$code\`" "$SOURCE_DIR/docs/diagnostics.md"

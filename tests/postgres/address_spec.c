@@ -1,5 +1,5 @@
 /* Reading SPECPAR_<RESOURCE>_URL, and telling spec-par's databases by name. No server is asked. */
-#include "contracts/providers/postgres_database.h"
+#include "contracts/providers/postgres/database.h"
 
 #include <specpar/specpar.h>
 #include <stdio.h>

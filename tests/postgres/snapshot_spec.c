@@ -1,7 +1,7 @@
 /* What a snapshot of PostgreSQL notices, and what it must not. */
 #include <specpar/postgres.h>
 
-#include "contracts/providers/postgres_resource.h"
+#include "contracts/providers/postgres/resource.h"
 #include "tests/postgres/fixtures/sql.h"
 #include "tests/providers/snapshots.h"
 

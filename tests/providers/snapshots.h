@@ -2,7 +2,7 @@
 #ifndef TESTS_PROVIDERS_SNAPSHOTS_H
 #define TESTS_PROVIDERS_SNAPSHOTS_H
 
-#include "sched/worker/op.h"
+#include "sched/keeper/op.h"
 #include "tests/providers/scratch.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* The critical path of runs that are played by hand. */
-#include "sched/report/program/timeline.h"
+#include "sched/report/timeline.h"
 
 #include <specpar/specpar.h>
 

@@ -1,0 +1,218 @@
+/* The callbacks of sp_postgres. Specs that reset or bring their own data share one database; a
+ * namespace is another; all are copies of the baseline, which is what sp_setup left. */
+#include "contracts/providers/postgres/resource.h"
+
+#include <errno.h>
+#include <specpar/audit.h>
+#include <specpar/body.h>
+#include <specpar/postgres.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Connecting writes to these, safely. An audit would watch them outside the system's directories.
+ */
+SP_SAFE_GLOBAL("libpq.so*:*");
+SP_SAFE_GLOBAL("libssl.so*:*");
+SP_SAFE_GLOBAL("libcrypto.so*:*");
+SP_SAFE_GLOBAL("lib*krb5*.so*:*");
+SP_SAFE_GLOBAL("libcom_err.so*:*");
+
+static struct pg_resource *make_state(sp_op *op) {
+    struct pg_resource *pg = calloc(1, sizeof *pg);
+    if (!pg)
+        abort();
+    pg->password_file = -1;
+    sp_pg_pool_init(pg);
+    sp_op_set_state(op, pg);
+    if (getentropy(&pg->run, sizeof pg->run) != 0)
+        sp_op_fail(op, "cannot draw a name for the run: %s", strerror(errno));
+    pg->shared = sp_pg_name(pg->run, "shared");
+    pg->baseline = sp_pg_name(pg->run, "baseline");
+    return pg;
+}
+
+static void free_state(void *op) {
+    struct pg_resource *pg = sp_op_state(op);
+    sp_op_set_state(op, NULL);
+    sp_pg_pool_close(&pg->pool);
+    sp_pg_address_free(&pg->address);
+    if (pg->password_file >= 0)
+        close(pg->password_file);
+    free(pg->bindir);
+    free(pg->account);
+    free(pg->login);
+    free(pg);
+}
+
+const char *sp_pg_url_variable(sp_op *op) {
+    char *variable = sp_call_format(op, "SPECPAR_%s_URL", sp_op_resource(op));
+    for (char *c = variable; *c; c++)
+        if (*c >= 'a' && *c <= 'z')
+            *c = (char)(*c - 'a' + 'A');
+    return variable;
+}
+
+/* Sets the address from that variable, if it holds anything. */
+static bool find_existing_server(sp_op *op, struct pg_resource *pg) {
+    const char *variable = sp_pg_url_variable(op);
+    const char *url = getenv(variable);
+    if (!url || !url[strspn(url, " \t\r\n")])
+        return false;
+    const char *reason = sp_pg_address_parse(&pg->address, url);
+    if (reason)
+        sp_op_fail(op, "cannot use %s: %s", variable, reason);
+    printf("using PostgreSQL at %s, from %s\n", pg->address.shown, variable);
+    return true;
+}
+
+/* Tests print their endpoint, so it must not hold the password. It names a password file that
+ * exists only in our memory. The empty password keeps PGPASSWORD from overriding that file. */
+static char *hide_password(sp_op *op, struct pg_resource *pg) {
+    const char *escaped = sp_call_adopt(op, sp_pg_escape(pg->address.password, ":\\", "\\"));
+    char self[32] = ""; /* not getpid(), which /proc may know by another number */
+    pg->password_file = memfd_create("pgpass", MFD_CLOEXEC);
+    if (pg->password_file < 0 || fchmod(pg->password_file, 0600) != 0 ||
+        dprintf(pg->password_file, "*:*:*:*:%s\n", escaped) < 0 ||
+        readlink("/proc/self", self, sizeof self - 1) < 0)
+        sp_op_fail(op, "cannot pass the password on to the specs: %s", strerror(errno));
+    return sp_pg_format("password='' passfile=/proc/%s/fd/%d %s", self, pg->password_file,
+                        pg->address.secrets);
+}
+
+/* The database comes last, where sp_pg_database_of finds it. */
+static void publish(sp_op *op, const char *database) {
+    const struct pg_resource *pg = sp_op_state(op);
+    sp_op_publish(op, "%s %s%sdbname=%s", pg->address.server, pg->login, *pg->login ? " " : "",
+                  database);
+}
+
+const char *sp_pg_database_of(const sp_op *op) {
+    return strrchr(sp_op_endpoint(op), '=') + 1;
+}
+
+static void create_shared(sp_op *op, struct pg_link *link) {
+    struct pg_resource *pg = sp_op_state(op);
+    const char *template = sp_op_setting(op, "template");
+    template = sp_call_adopt(op, sp_pg_escape(template ? template : "template0", "\"", "\""));
+    PGresult *result = sp_pg_query(link, "CREATE DATABASE %s TEMPLATE \"%s\"%s", pg->shared.text,
+                                   template, sp_pg_copy_strategy(pg, link));
+    pg->has_databases = result || !link->conn; /* with no answer, it may have been made */
+    sp_pg_require(op, link, sp_pg_done(result), "create a database");
+}
+
+static void start(sp_op *op) {
+    struct pg_resource *pg = make_state(op);
+    bool existing = find_existing_server(op, pg);
+    if (!existing)
+        sp_pg_start_server(op);
+    pg->login =
+        pg->address.password ? hide_password(op, pg) : sp_pg_format("%s", pg->address.secrets);
+    struct pg_link *link = sp_pg_take(op);
+    sp_pg_pool_widen(op, link);
+    if (existing) {
+        /* What cannot be dropped is no fault of this run; `spec-par reap` says why. */
+        sp_pg_sweep(link, &(struct pg_sweep){0});
+        sp_op_record_remote(op, pg->address.shown);
+    }
+    create_shared(op, link);
+    publish(op, pg->shared.text);
+}
+
+static void stop(sp_op *op) {
+    struct pg_resource *pg = sp_op_state(op);
+    if (!pg)
+        return;
+    sp_defer(free_state, op);
+    /* A private server's databases go with its directory, unless that is kept. */
+    if (pg->has_databases && (!pg->bindir || pg->keeps)) {
+        struct pg_link *link = sp_pg_take(op);
+        sp_pg_require(op, link, sp_pg_sweep(link, &(struct pg_sweep){.run = &pg->run}),
+                      "drop the run's databases");
+    }
+    if (pg->address.process)
+        sp_pg_check_for_crash(op);
+}
+
+static void save_baseline(sp_op *op) {
+    const struct pg_resource *pg = sp_op_state(op);
+    struct pg_link *link = sp_pg_take(op);
+    sp_pg_freeze(op, link);
+    sp_pg_clone(op, link, pg->shared.text);
+}
+
+static void reset(sp_op *op) {
+    const struct pg_resource *pg = sp_op_state(op);
+    struct pg_link *link = sp_pg_take(op);
+    sp_pg_require(op, link, sp_pg_drop(link, pg->shared.text), "drop the shared database");
+    sp_pg_clone(op, link, pg->shared.text);
+}
+
+static void open_namespace(sp_op *op) {
+    struct pg_resource *pg = sp_op_state(op);
+    char label[24];
+    snprintf(label, sizeof label, "%lu", ++pg->namespaces);
+    struct pg_name name = sp_pg_name(pg->run, label);
+    sp_pg_clone(op, sp_pg_take(op), name.text);
+    publish(op, name.text);
+}
+
+/* A session that we may not end goes with its process, so `stop` tries that database again. */
+static void drop_namespace(sp_op *op) {
+    struct pg_link *link = sp_pg_take(op);
+    const char *name = sp_pg_database_of(op);
+    sp_pg_require(op, link, sp_pg_drop(link, name) || sp_pg_blame_sessions(link, name),
+                  "drop a namespace's database");
+}
+
+/* Under its new name the database belongs to no run, so nothing reaps it. */
+static void keep_namespace(sp_op *op) {
+    struct pg_resource *pg = sp_op_state(op);
+    const char *name = sp_pg_database_of(op);
+    const char *kept = sp_call_format(op, "specpar_kept_%s", sp_op_namespace(op));
+    struct pg_link *link = sp_pg_take(op);
+    bool ok = sp_pg_vacate(link, name) &&
+              sp_pg_done(sp_pg_query(link,
+                                     "ALTER DATABASE %s RENAME TO %s;"
+                                     " ALTER DATABASE %s ALLOW_CONNECTIONS true",
+                                     name, kept, kept));
+    if (!ok)
+        sp_pg_blame_sessions(link, name);
+    sp_pg_require(op, link, ok, "keep a namespace's database");
+    if (pg->bindir) {
+        sp_pg_keep_server(op, kept);
+        return;
+    }
+    const char *target = sp_call_format(op, "%s dbname=%s", pg->address.server, kept);
+    sp_op_publish(op, "open it:   psql %s\nremove it: psql %s -c 'DROP DATABASE %s'",
+                  sp_call_quote(op, target), sp_call_quote(op, pg->address.shown), kept);
+}
+
+static void probe(sp_op *op) {
+    const struct pg_resource *pg = sp_op_state(op);
+    sp_op_check_servers(op);
+    sp_pg_take(op);
+    /* A server that is shutting down may still serve the sessions that it has. */
+    if (sp_pg_ping(&pg->address) != PQPING_OK)
+        sp_op_fail(op, "PostgreSQL at %s no longer accepts connections", pg->address.shown);
+}
+
+const sp_provider sp_postgres = {
+    .name = "postgres",
+    .start = start,
+    .stop = stop,
+    .reset = reset,
+    .open_namespace = open_namespace,
+    .drop_namespace = drop_namespace,
+    .save_baseline = save_baseline,
+    .probe = probe,
+    .keep_namespace = keep_namespace,
+    .snapshot = sp_pg_snapshot,
+    .reset_spares_namespaces = true,
+    .concurrent_calls = true,
+    .settings = "bindir account locale config template",
+};

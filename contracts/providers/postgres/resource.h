@@ -1,0 +1,79 @@
+/* The state of one sp_postgres resource, and the parts of the provider. A function that takes an op
+ * fails the call if it cannot do its work. */
+#ifndef CONTRACTS_PROVIDERS_POSTGRES_RESOURCE_H
+#define CONTRACTS_PROVIDERS_POSTGRES_RESOURCE_H
+
+#include "contracts/providers/call.h"
+#include "contracts/providers/postgres/database.h"
+
+#include <pthread.h>
+#include <specpar/provider.h>
+#include <stdatomic.h>
+
+enum {
+    PG_MAX_LINKS = 4
+};
+
+/* The provider's own connections. Each holds the run's advisory lock. */
+struct pg_pool {
+    pthread_mutex_t lock; /* guards `size` and `taken`; a taken link is its taker's alone */
+    pthread_cond_t returned;
+    int size;
+    bool taken[PG_MAX_LINKS];
+    struct pg_link links[PG_MAX_LINKS];
+};
+
+struct pg_resource {
+    uint64_t run;
+    struct pg_address address;
+    struct pg_pool pool;
+    struct pg_name shared, baseline;
+    char *bindir;          /* of a private server; NULL on an existing one */
+    char *account;         /* whom a private server runs as; NULL for ourselves */
+    char *login;           /* what an endpoint needs beside the server and the database */
+    int password_file;     /* or -1 */
+    bool has_databases;    /* `start` got as far as making one */
+    bool has_properties;   /* sp_setup changed the database itself, which a copy does not inherit */
+    bool has_own_encoding; /* not that of the database which the pool connects to */
+    atomic_bool keeps;     /* a namespace outlives the run */
+    atomic_ulong namespaces;
+};
+
+/* postgres.c */
+/* "SPECPAR_<RESOURCE>_URL", until the call ends. */
+const char *sp_pg_url_variable(sp_op *op);
+/* The name of the database in sp_op_endpoint(op). */
+const char *sp_pg_database_of(const sp_op *op);
+
+/* postgres_pool.c */
+void sp_pg_pool_init(struct pg_resource *pg);
+/* An open link, which goes back when the provider's call ends. Take at most one in a call. */
+struct pg_link *sp_pg_take(sp_op *op);
+/* Lets the pool grow as far as the server's limits make reasonable. */
+void sp_pg_pool_widen(sp_op *op, struct pg_link *link);
+void sp_pg_pool_close(struct pg_pool *pool);
+/* Unless `ok`, fails the call: "cannot `doing`", where, and the link's error. */
+void sp_pg_require(sp_op *op, const struct pg_link *link, bool ok, const char *doing);
+
+/* postgres_server.c */
+/* Starts a private server, and sets the address, bindir and account. */
+void sp_pg_start_server(sp_op *op);
+/* Lets its files outlive the run, and publishes how to open the database `name` in them. */
+void sp_pg_keep_server(sp_op *op, const char *name);
+
+/* postgres_crash.c */
+/* Shuts the private server down, and fails if one of the processes that it started had crashed. */
+void sp_pg_check_for_crash(sp_op *op);
+
+/* postgres_baseline.c */
+/* Makes the shared database into the baseline, which nobody can connect to. */
+void sp_pg_freeze(sp_op *op, struct pg_link *link);
+/* What to put at the end of CREATE DATABASE. */
+const char *sp_pg_copy_strategy(const struct pg_resource *pg, const struct pg_link *link);
+/* Makes the database `name` a copy of the baseline. */
+void sp_pg_clone(sp_op *op, struct pg_link *link, const char *name);
+
+/* postgres_snapshot.c */
+void sp_pg_snapshot(sp_op *op);
+
+#endif

@@ -1,0 +1,106 @@
+/* One audit: what it knows of each spec and resource, and what it has found. Specs and resources
+ * are indexes into the plan. */
+#ifndef SCHED_AUDIT_AUDIT_H
+#define SCHED_AUDIT_AUDIT_H
+
+#include "sched/audit/inventory.h"
+#include "sched/plan/check.h"
+#include "sched/protocol/observation.h"
+
+#include <jansson.h>
+
+enum {
+    KEPT_CHANGES = 100 /* of one finding */
+};
+
+/* A standing only ever moves down this list. */
+enum standing {
+    STANDING_NOT_MADE, /* the spec makes no such promise */
+    STANDING_OPEN,
+    STANDING_KEPT,
+    STANDING_NOT_PROVEN,
+    STANDING_BROKEN
+};
+
+/* The first few of some changes. It owns the items. */
+struct sample {
+    struct changes changes;
+    size_t total;
+};
+
+/* What was seen of one claim. */
+struct claim_evidence {
+    struct sample forbidden;
+    bool in_other_namespace, only_own_remains;
+    struct sample met; /* the foreign data that the spec last ran among */
+};
+
+/* A spec under audit. */
+struct subject {
+    struct audited_spec spec;
+    struct verdict {
+        enum standing standing;
+        char *reason; /* why it is not proven */
+    } verdicts[PROMISE_COUNT];
+    const char *obstacle;            /* why a promise that is still open at the end is not proven */
+    struct claim_evidence *evidence; /* by claim */
+};
+
+/* A resource under audit. */
+struct stock {
+    struct inventory shared, bystander;
+    bool opened, has_snapshot, failed;
+    bool saves_baseline;
+    bool knows_bystander; /* its last snapshot still holds */
+    bool dirty;           /* it may differ from the baseline */
+    bool decoys_offered, has_decoys;
+    bool escaped_into; /* since the last reset, which need not undo that */
+    bool tainted;      /* a reset has left something behind */
+    bool reset_reported;
+    bool harmed;     /* since the last reset, by `blamed` */
+    uint32_t blamed; /* for what a reset leaves: the spec that did harm, else the last to use it */
+};
+
+struct audit_finding {
+    struct diagnostic diagnostic;
+    json_t *evidence; /* NULL for a failure or a warning, which is no finding */
+};
+
+struct audit {
+    struct listener listener; /* adds to `findings` */
+    const struct plan *plan;
+    struct runner *runner;
+    struct subject *subjects;
+    struct audited_resource *resources;
+    struct stock *stocks;
+    struct audit_finding *findings;
+    uint32_t finding_count;
+    uint32_t error_count; /* all but the warnings */
+
+    struct trial *trial;       /* the run that is under way, or NULL */
+    struct inventory *filling; /* the snapshot that is under way, or NULL */
+    struct globals *globals;
+    bool show_progress;
+    bool each_clean; /* every own-data spec also runs on clean resources */
+};
+
+/* Sets it up for a plan, which it borrows. */
+void sp_audit_open(struct audit *audit, const struct plan *plan);
+void sp_audit_close(struct audit *audit);
+
+/* Moves the promise to `standing`, unless it is there or further already. */
+void sp_audit_rule(struct audit *audit, uint32_t spec, enum promise promise,
+                   enum standing standing);
+/* The same for STANDING_NOT_PROVEN, if the spec makes the promise. */
+__attribute__((format(printf, 4, 5))) void
+sp_audit_doubt(struct audit *audit, uint32_t spec, enum promise promise, const char *format, ...);
+/* Takes over `evidence`, for the finding that the listener has just heard. */
+void sp_audit_attach(struct audit *audit, json_t *evidence);
+/* Ends the audit: nothing stays open, and the findings are put in the order of the specs. */
+void sp_audit_conclude(struct audit *audit);
+
+/* The caller frees the site's path. */
+struct site sp_audit_site(const struct audit *audit, uint32_t spec, enum step_kind step,
+                          uint32_t node);
+
+#endif

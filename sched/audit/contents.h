@@ -1,0 +1,27 @@
+/* Takes snapshots of a spec's resources round its runs, and judges what changed. */
+#ifndef SCHED_AUDIT_CONTENTS_H
+#define SCHED_AUDIT_CONTENTS_H
+
+#include "sched/audit/audit.h"
+#include "sched/runner/driver.h"
+
+/* Whether the audit can clean up what it plants in the resource. */
+bool sp_stock_can_be_crowded(const struct audit *audit, uint32_t resource);
+
+/* Resets the resource, if it may have changed and can be reset, and judges that reset. */
+void sp_stock_restore(struct audit *audit, uint32_t resource);
+
+/* Before a run of the spec. With `crowded`, its own-data resources keep what they hold, and get
+ * their decoys; without, they are restored. */
+void sp_stock_prepare(struct audit *audit, uint32_t spec, enum audit_mode audit_mode, bool crowded);
+
+/* After that run. Returns whether it changed or removed data that was there before. */
+bool sp_stock_inspect(struct audit *audit, uint32_t spec, enum audit_mode audit_mode);
+
+/* After a run that passed: rules on what that has put to the test. */
+void sp_stock_credit(struct audit *audit, uint32_t spec, bool crowded);
+
+/* Reports what the spec's runs changed and should not have. */
+void sp_stock_judge(struct audit *audit, uint32_t spec);
+
+#endif

@@ -1,0 +1,46 @@
+/* The keys and digests of one resource or namespace: at its baseline, and at the last snapshot.
+ * Zero is an empty inventory. A change borrows its texts from it, until it is freed. */
+#ifndef SCHED_AUDIT_INVENTORY_H
+#define SCHED_AUDIT_INVENTORY_H
+
+#include "sched/audit/verdicts.h"
+
+struct inventory {
+    struct entry *entries; /* all that were ever seen, oldest first */
+    size_t count;
+    size_t *slots; /* a hash table of indexes, from 1 */
+    size_t slot_count;
+    struct inventory *unreadable; /* or NULL; its groups are the objects, and its keys are "" */
+};
+
+/* Takes one entry of the snapshot that is under way. */
+void sp_inventory_add(struct inventory *inventory, const char *group, const char *key,
+                      uint64_t digest);
+
+/* Takes an object that it could not read, named as for sp_op_unreadable. An entry that is missing
+ * from such an object is unknown, so it is never a change. That the object became unreadable, or
+ * ceased to be, is one. */
+void sp_inventory_add_unreadable(struct inventory *inventory, const char *object,
+                                 const char *reason);
+
+/* Ends that snapshot, and returns how it differs from the one before. New entries get `origin`.
+ * Here and below, the caller frees the items. */
+struct changes sp_inventory_settle(struct inventory *inventory, struct origin origin);
+
+/* How the last snapshot differs from the baseline, sorted by group and key. */
+struct changes sp_inventory_drift(const struct inventory *inventory);
+
+/* Up to `limit` entries of the last snapshot that the baseline lacks, those of `spec` first.
+ * `total` counts them all. */
+struct changes sp_inventory_extras(const struct inventory *inventory,
+                                   const struct audited_spec *spec, size_t limit, size_t *total);
+
+/* The objects that the last snapshot could not read or, with `ever`, that any could not. */
+struct changes sp_inventory_unreadable(const struct inventory *inventory, bool ever);
+
+/* Makes the last snapshot the baseline. */
+void sp_inventory_adopt(struct inventory *inventory);
+
+void sp_inventory_free(struct inventory *inventory);
+
+#endif

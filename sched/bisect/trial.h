@@ -1,0 +1,34 @@
+/* One run of the failing test with some of the suspects, and the command that does the same. */
+#ifndef SCHED_BISECT_TRIAL_H
+#define SCHED_BISECT_TRIAL_H
+
+#include "sched/bisect/suspects.h"
+
+enum arrangement {
+    ARRANGE_SERIAL,  /* one slot; the test's spec comes last */
+    ARRANGE_OVERLAP, /* a slot for each that ran beside the test; those that ran before go first */
+    ARRANGE_REPLAY   /* the order and the slots of the failed run */
+};
+
+/* Who runs, in the order of their start, the failing test included. */
+struct trial {
+    const struct inquiry *inquiry;
+    const struct options *options;
+    const struct suspect **members;
+    uint32_t member_count, jobs;
+    bool serialize;
+};
+
+/* `present` has an entry for each suspect; NULL leaves the test alone. */
+struct trial sp_trial_make(const struct inquiry *inquiry, const struct options *options,
+                           enum arrangement arrangement, const bool *present);
+void sp_trial_free(struct trial *trial);
+
+/* Returns STATUS_PASSED or STATUS_FAILED for the test alone, whatever the others did, and puts a
+ * failure's text in `message`. Any other status means that it got no answer, and has said why. */
+enum exit_status sp_trial_run(const struct trial *trial, struct buffer *message);
+
+/* Appends the shell command for the same run. */
+void sp_trial_command(const struct trial *trial, struct buffer *command);
+
+#endif

@@ -1,0 +1,11 @@
+/* Turns the paths of a command line into spec executables. It runs none of them. */
+#ifndef SCHED_CLI_SEARCH_H
+#define SCHED_CLI_SEARCH_H
+
+#include "sched/session/options.h"
+
+/* Fills in `options->executables`: files in the order given, a directory's by name, each file once.
+ * Otherwise prints why not, and returns STATUS_USAGE. */
+enum exit_status sp_search_executables(struct options *options, const struct words *paths);
+
+#endif

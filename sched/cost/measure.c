@@ -1,0 +1,250 @@
+/* spec-par cost: runs a suite under each isolation mode, and says where the time goes. */
+#include "sched/base/memory.h"
+#include "sched/cli/command.h"
+#include "sched/cost/output.h"
+#include "sched/plan/check.h"
+#include "sched/process/signals.h"
+#include "sched/report/console.h"
+#include "sched/report/destination.h"
+#include "sched/report/sheet.h"
+#include "sched/session/session.h"
+
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_RUNS = 3,
+    SHOWN_SPECS = 10
+};
+
+struct settings {
+    uint32_t repeat;
+    bool predict;
+    double max_multiplier;
+    const char *json, *html;
+};
+
+/* Records which specs the checker would reject under `mode`. */
+static void find_rejections(struct cost *cost, const struct session *session, sp_mode mode) {
+    struct plan_options options = session->options->plan;
+    options.forced_mode = mode;
+    struct plan plan;
+    struct diagnostics diagnostics;
+    sp_plan_make(&plan, session->executables, session->executable_count, &options);
+    sp_plan_check(&plan, false, &diagnostics);
+    for (uint32_t i = 0; i < diagnostics.count; i++) {
+        const struct diagnostic *found = &diagnostics.items[i];
+        if (found->is_warning || found->spec == NONE)
+            continue;
+        struct cost_spec *spec = sp_cost_find(cost, &plan, found->spec);
+        if (spec && !spec->cells[mode].rejection)
+            spec->cells[mode].rejection = sp_copy(found->code);
+    }
+    sp_diagnostics_free(&diagnostics);
+    sp_plan_free(&plan);
+}
+
+/* Checks the plan as declared, and makes empty figures for it. */
+static enum exit_status survey(const struct options *options, struct cost **cost) {
+    struct session session;
+    enum exit_status status = sp_session_open(&session, options);
+    if (status == STATUS_PASSED) {
+        *cost = sp_cost_new(&session.plan);
+        for (sp_mode mode = SP_SINGLE_INSTANCE; mode <= SP_FORK_PER_LEAF; mode++)
+            find_rejections(*cost, &session, mode);
+        if (!(*cost)->spec_count)
+            status = sp_complain(STATUS_USAGE, "every selected test is disabled");
+    }
+    sp_session_close(&session);
+    return status;
+}
+
+static enum exit_status drop_rejected(const struct cost *cost, struct plan *plan, int mode) {
+    bool *keep = sp_alloc(plan->spec_count, sizeof *keep);
+    uint32_t known = 0;
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        const struct cost_spec *spec = sp_cost_find(cost, plan, i);
+        known += spec != NULL;
+        keep[i] = spec && !spec->cells[mode].rejection;
+    }
+    sp_plan_keep(plan, keep);
+    free(keep);
+    if (known != cost->spec_count)
+        return sp_complain(STATUS_ENVIRONMENT, "the executables' specs changed between two runs");
+    return STATUS_PASSED;
+}
+
+/* A test that fails is a finding here, and is in the figures. */
+static enum exit_status run_once(struct cost *cost, const struct options *given, int mode) {
+    struct options options = *given;
+    options.quiet = true;
+    options.run.count_bytes = true;
+    options.plan.forced_mode = (sp_mode)mode;
+    struct session session;
+    enum exit_status status = sp_session_start(&session, &options);
+    if (status == STATUS_PASSED)
+        status = sp_session_select(&session);
+    if (status == STATUS_PASSED)
+        status = drop_rejected(cost, &session.plan, mode);
+    if (status == STATUS_PASSED && session.plan.spec_count)
+        status = sp_session_check(&session);
+    if (status == STATUS_PASSED && session.plan.spec_count) {
+        struct reporter *reporters[] = {
+            sp_cost_meter(cost, mode),
+            sp_error_reporter(stderr, sp_options_color(given, STDERR_FILENO))};
+        status = sp_session_run(&session, reporters, COUNT_OF(reporters));
+        for (size_t i = 0; i < COUNT_OF(reporters); i++)
+            reporters[i]->destroy(reporters[i]);
+    }
+    sp_session_close(&session);
+    if (sp_signals_interruption())
+        return STATUS_FAILED;
+    return status == STATUS_FAILED ? STATUS_PASSED : status;
+}
+
+/* The modes take turns, so that a machine whose speed drifts favours none. */
+static enum exit_status measure(struct cost *cost, const struct options *options,
+                                const struct settings *settings) {
+    uint32_t runs = settings->repeat ? settings->repeat : settings->predict ? 1 : DEFAULT_RUNS;
+    uint32_t modes = settings->predict ? 1 : MODE_COUNT;
+    bool live = !options->quiet && isatty(STDERR_FILENO);
+    enum exit_status status = STATUS_PASSED;
+    for (uint32_t i = 0; i < runs * modes && status == STATUS_PASSED; i++) {
+        int mode = (int)(i % modes), width = 0;
+        if (live)
+            width =
+                fprintf(stderr, "run %u of %u: %s\r", i + 1, runs * modes, sp_cost_mode_name(mode));
+        status = run_once(cost, options, mode);
+        if (live)
+            fprintf(stderr, "\r%*s\r", width, "");
+    }
+    return status;
+}
+
+static bool write_file(struct destination *destination, const struct cost *cost,
+                       void (*format)(const struct cost *, struct buffer *), struct buffer *error) {
+    if (!destination)
+        return true;
+    struct buffer bytes = {0};
+    format(cost, &bytes);
+    bool written = sp_destination_write(destination, &bytes, error) &&
+                   sp_destination_finish(destination, error);
+    sp_buffer_free(&bytes);
+    return written;
+}
+
+/* Writes `text`, and frees it. */
+static bool show(FILE *stream, struct buffer *text, struct buffer *error) {
+    struct sheet sheet = {.stream = stream};
+    sp_sheet_lines(&sheet, "", sp_text_of(text));
+    bool written = sp_sheet_flush(&sheet, error);
+    sp_buffer_free(&sheet.text);
+    sp_buffer_free(text);
+    return written;
+}
+
+static enum exit_status judge(const struct cost *cost, const struct settings *settings) {
+    struct buffer text = {0};
+    bool over = settings->max_multiplier > 0 &&
+                sp_cost_write_overruns(cost, settings->max_multiplier, &text);
+    show(stderr, &text, NULL);
+    const char *failure = cost->whole[AS_DECLARED].failure;
+    if (failure)
+        return sp_complain(STATUS_FAILED, "the suite fails as declared: %s", failure);
+    return over ? STATUS_FAILED : STATUS_PASSED;
+}
+
+static bool print(const struct cost *cost, const struct options *options,
+                  const struct settings *settings, struct buffer *error) {
+    struct buffer text = {0};
+    sp_cost_write_text(cost, options->quiet ? 0 : options->verbose ? NONE : SHOWN_SPECS, &text);
+    bool taken = sp_is_stdout(settings->json) || sp_is_stdout(settings->html);
+    return show(taken ? stderr : stdout, &text, error);
+}
+
+static enum exit_status open_files(const struct settings *settings, struct destination **json,
+                                   struct destination **html, struct buffer *error) {
+    *json = settings->json ? sp_destination_open(settings->json, error) : NULL;
+    *html = settings->html && !error->size ? sp_destination_open(settings->html, error) : NULL;
+    if (error->size)
+        return sp_complain(STATUS_ENVIRONMENT, "%s", error->data);
+    if (*json && *html && sp_destinations_clash(*json, *html))
+        return sp_complain(STATUS_USAGE, "--json and --html cannot both write to '%s'",
+                           settings->html);
+    return STATUS_PASSED;
+}
+
+static enum exit_status run(const struct options *options, const void *given) {
+    const struct settings *settings = given;
+    struct destination *json, *html;
+    struct buffer error = {0};
+    struct cost *cost = NULL;
+    enum exit_status status = open_files(settings, &json, &html, &error);
+    if (status == STATUS_PASSED)
+        status = survey(options, &cost);
+    if (status == STATUS_PASSED)
+        status = measure(cost, options, settings);
+    if (status == STATUS_PASSED) {
+        sp_cost_summarize(cost);
+        /* The files come first, since a reader such as `head` may close the pipe. */
+        bool written = write_file(json, cost, sp_cost_write_json, &error) &&
+                       write_file(html, cost, sp_cost_write_html, &error);
+        written &= print(cost, options, settings, written ? &error : NULL);
+        status = judge(cost, settings);
+        if (!written)
+            status = sp_complain(STATUS_ENVIRONMENT, "%s", error.data);
+    }
+    sp_cost_free(cost);
+    sp_destination_close(json);
+    sp_destination_close(html);
+    sp_buffer_free(&error);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {.name = "repeat",
+     .value = "N",
+     .help = "runs under each mode (default 3, or 1 with --predict)",
+     .kind = FLAG_COUNT,
+     .offset = offsetof(struct settings, repeat),
+     .least = 1,
+     .most = 1000},
+    {.name = "predict",
+     .help = "run the suite only as declared, and predict the other modes",
+     .kind = FLAG_SWITCH,
+     .offset = offsetof(struct settings, predict)},
+    {.name = "max-multiplier",
+     .value = "X",
+     .help = "fail if a spec's own mode pays for its setup over X times",
+     .kind = FLAG_DECIMAL,
+     .offset = offsetof(struct settings, max_multiplier),
+     .most = 1000000000},
+    {.name = "json",
+     .value = "FILE",
+     .help = "write the figures as JSON; - is the standard output",
+     .kind = FLAG_TEXT,
+     .offset = offsetof(struct settings, json)},
+    {.name = "html",
+     .value = "FILE",
+     .help = "write a page of charts",
+     .kind = FLAG_TEXT,
+     .offset = offsetof(struct settings, html)},
+    {0},
+};
+
+const struct command sp_cost_command = {
+    .name = "cost",
+    .summary = "show where the time goes, and what each isolation mode would cost",
+    .description =
+        "Runs the suite as declared and under each isolation mode, and shows the calls, time and\n"
+        "memory of each scope, for the whole and for the dearest specs (-v: all, -q: none), then\n"
+        "advice. The status is 1 if the suite fails as declared or is over --max-multiplier.\n",
+    .takes_executables = true,
+    .groups = FLAGS_ALL,
+    .omitted = (const char *const[]){PLAIN_RUN_FLAGS, NULL},
+    .flags = flags,
+    .settings_size = sizeof(struct settings),
+    .run = run,
+};

@@ -1,0 +1,325 @@
+/* A provider's commands and servers: waiting for them, judging them and stopping them. */
+#include "contracts/providers/call.h"
+#include "sched/base/clock.h"
+#include "sched/base/memory.h"
+#include "sched/keeper/owned.h"
+#include "sched/step/verdict.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_GRACE (5 * SECOND)
+#define MAX_SETTLING (500 * MILLISECOND)
+#define MAX_PAUSE (50 * MILLISECOND)
+
+enum {
+    TAIL_BYTES = 4096,
+    TAIL_LINES = 20,
+    SHELL_SIGNAL_BASE = 128 /* a shell exits with this plus the signal that ended its command */
+};
+
+static size_t read_tail(const char *path, char *tail) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    off_t end = lseek(file, 0, SEEK_END);
+    ssize_t size = pread(file, tail, TAIL_BYTES, end > TAIL_BYTES ? end - TAIL_BYTES : 0);
+    close(file);
+    while (size > 0 && tail[size - 1] == '\n')
+        size--;
+    return size > 0 ? (size_t)size : 0;
+}
+
+static void describe(const struct child *child, struct buffer *message) {
+    char tail[TAIL_BYTES];
+    size_t size = read_tail(child->log, tail), start = size;
+    for (int lines = 0; start > 0 && (tail[start - 1] != '\n' || ++lines < TAIL_LINES);)
+        start--;
+    sp_buffer_printf(message, "\ncommand: %s\n%s", child->command,
+                     size ? "the end of its log:\n  " : "its log is empty");
+    for (size_t i = start; i < size; i++) {
+        sp_buffer_add(message, tail[i] ? &tail[i] : " ", 1);
+        if (tail[i] == '\n')
+            sp_buffer_puts(message, "  ");
+    }
+}
+
+static struct child *newest_server(const struct estate *estate) {
+    struct child *child = estate ? estate->children : NULL;
+    while (child && !child->serves)
+        child = child->older;
+    return child;
+}
+
+static char *join_words(const char *const *words) {
+    struct buffer text = {0};
+    for (; *words; words++)
+        sp_buffer_printf(&text, !**words || strpbrk(*words, " \t\n") ? "%s'%s'" : "%s%s",
+                         text.size ? " " : "", *words);
+    return sp_buffer_take(&text);
+}
+
+/* A search also ends in EACCES if PATH merely has a directory that is closed to the user. */
+static const char *why_not_run(const char *program, int error) {
+    if (strchr(program, '/') || (error != ENOENT && error != EACCES))
+        return strerror(error);
+    return error == ENOENT ? "it is not in any directory of PATH"
+                           : "it is not in any directory of PATH, or the user may not run it";
+}
+
+static void reset_all_signals(void) {
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
+}
+
+struct unrecorded_child {
+    const struct record *record;
+    struct thing thing;
+};
+
+/* So that no program runs unrecorded. */
+static const char *record_child(void *context, pid_t pid) {
+    struct unrecorded_child *child = context;
+    child->thing.group.leader = pid;
+    errno = ESRCH;
+    if (!sp_group_identify(&child->thing.group))
+        return "find in /proc the process for";
+    return sp_record_add(child->record, &child->thing) ? NULL : "write the record of";
+}
+
+static struct start_failure launch(const sp_command *command, struct account account,
+                                   const char *log, struct unrecorded_child *child) {
+    int output = open(log, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (output < 0)
+        return (struct start_failure){"make the log of", errno};
+    const struct process_description description = {.program = command->arguments[0],
+                                                    .search_path = true,
+                                                    .arguments = command->arguments,
+                                                    .environment = command->environment,
+                                                    .directory = command->directory,
+                                                    .input = NULL_DEVICE,
+                                                    .output = output,
+                                                    .errors = output,
+                                                    .close_descriptors = true,
+                                                    .account = &account,
+                                                    .own_session = true,
+                                                    .reset_signals = reset_all_signals,
+                                                    .admit = record_child,
+                                                    .context = child};
+    struct start_failure failure;
+    /* The log is the server's, so that it can open /dev/stdout. */
+    if (account.user == geteuid() || fchown(output, account.user, account.group) == 0)
+        sp_process_start(&description, &failure);
+    else
+        failure = (struct start_failure){"become the user for", errno};
+    close(output);
+    return failure;
+}
+
+static struct child *start_child(sp_op *op, const sp_command *command, bool serves) {
+    if (!command->arguments || !command->arguments[0])
+        sp_op_fail(op, "the command is empty");
+    struct estate *estate = sp_estate_of(op);
+    struct account account = sp_account_find(op, command->user);
+    const char *directory = sp_op_directory(op), *program = command->arguments[0];
+    char *log = sp_format("%s/command-%u.log", directory, ++estate->log_count);
+    struct unrecorded_child started = {&estate->record, {.kind = THING_SERVER, .text = program}};
+    started.thing.group.stop_signal = command->stop_signal ? command->stop_signal : SIGTERM;
+    struct start_failure failure = launch(command, account, log, &started);
+    if (failure.action) {
+        free(log);
+        sp_op_fail(op, "cannot %s %s: %s", failure.action, program,
+                   strcmp(failure.action, "run") ? strerror(failure.error)
+                                                 : why_not_run(program, failure.error));
+    }
+    struct child *child = sp_alloc(1, sizeof *child);
+    child->group = started.thing.group;
+    child->command = join_words(command->arguments);
+    child->log = log;
+    child->serves = serves;
+    while (!atomic_compare_exchange_weak(&estate->children, &child->older, child))
+        continue;
+    return child;
+}
+
+/* It leaves the zombie, which keeps the group's id from being reused before stop_child. */
+static bool has_ended(const struct child *child, siginfo_t *end) {
+    *end = (siginfo_t){0};
+    return waitid(P_PID, (id_t)child->group.leader, end, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           end->si_pid;
+}
+
+static void add_ending(struct buffer *message, const struct child *child, const siginfo_t *end) {
+    sp_buffer_puts(message, child->serves ? "the server " : "the command ");
+    if (!end->si_pid)
+        sp_buffer_puts(message, "ended");
+    else if (end->si_code == CLD_EXITED)
+        sp_buffer_printf(message, "exited with status %d", end->si_status);
+    else
+        sp_buffer_printf(message, "was killed by signal %d (%s)", end->si_status,
+                         strsignal(end->si_status));
+}
+
+static bool is_fault(int number) {
+    return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
+           number == SIGABRT || number == SIGTRAP || number == SIGSYS;
+}
+
+/* `asked`: it ended after its stop signal, to which servers answer with all kinds of status. */
+static bool is_crash(const struct child *server, const siginfo_t *end, bool asked) {
+    bool exited = end->si_code == CLD_EXITED;
+    int number = exited ? end->si_status - SHELL_SIGNAL_BASE : end->si_status;
+    if (!end->si_pid || number == SIGTERM || number == SIGKILL ||
+        number == server->group.stop_signal)
+        return false;
+    return asked ? is_fault(number) : !exited || end->si_status != 0;
+}
+
+/* One that has answered its last request may be about to crash, and a signal would hide that. */
+static void let_settle(const struct child *server, uint64_t patience) {
+    uint64_t end = sp_now() + (patience < MAX_SETTLING ? patience : MAX_SETTLING);
+    while (sp_group_is_busy(&server->group) && sp_now() < end)
+        sp_nap(MILLISECOND);
+}
+
+/* False if it would not die. A crash that no failure has told of yet is added to `crashes`. */
+static bool stop_child(struct estate *estate, struct child *child, uint64_t grace,
+                       struct buffer *crashes) {
+    if (atomic_exchange(&child->stopped, true))
+        return true;
+    if (child->serves)
+        let_settle(child, grace / 4);
+    siginfo_t end;
+    bool asked = !has_ended(child, &end);
+    bool gone = sp_group_stop(&child->group, estate->record.name, grace);
+    if (child->serves && !child->mourned && has_ended(child, &end) &&
+        is_crash(child, &end, asked)) {
+        sp_buffer_puts(crashes, crashes->size ? "\n" : "");
+        add_ending(crashes, child, &end);
+        sp_buffer_puts(crashes, asked ? " as it was being stopped" : " while it was in use");
+        describe(child, crashes);
+        child->described = true;
+    }
+    waitpid(child->group.leader, NULL, WNOHANG);
+    return gone;
+}
+
+/* Half of the time that is left, so that the rest of the call has some. */
+static uint64_t grace_before(uint64_t deadline) {
+    uint64_t now = sp_now(), half = deadline > now ? (deadline - now) / 2 : 0;
+    return half < MAX_GRACE ? half : MAX_GRACE;
+}
+
+void sp_children_stop(struct estate *estate, uint64_t deadline, struct buffer *crashes) {
+    for (struct child *child = estate->children; child; child = child->older)
+        stop_child(estate, child, grace_before(deadline), crashes);
+}
+
+void sp_holding_explain(const struct holding *holding) {
+    const struct child *server = newest_server(holding->estate);
+    if (!server || server->described)
+        return;
+    struct buffer message = {0};
+    siginfo_t end;
+    if (!server->stopped && !server->mourned && has_ended(server, &end))
+        add_ending(&message, server, &end);
+    describe(server, &message);
+    sp_verdict_fail(NULL, 0, message.data + strspn(message.data, "\n"));
+    sp_buffer_free(&message);
+}
+
+/* sp_holding_explain describes the newest server, so this does only the others. */
+__attribute__((noreturn)) static void fail_about(sp_op *op, const struct child *child,
+                                                 struct buffer *message) {
+    if (child != newest_server(op->holding->estate))
+        describe(child, message);
+    sp_op_fail_with(message);
+}
+
+__attribute__((noreturn)) static void fail_ended(sp_op *op, struct child *child,
+                                                 const siginfo_t *end, const char *when) {
+    struct buffer message = {0};
+    child->mourned = true;
+    add_ending(&message, child, end);
+    sp_buffer_puts(&message, when);
+    fail_about(op, child, &message);
+}
+
+/* Pauses for a small share of the wait so far. Once time is up, it fails the call instead. */
+static void pause_for(sp_op *op, const struct child *child, uint64_t began) {
+    uint64_t now = sp_now(), pause = MILLISECOND + (now - began) / 16;
+    if (now < sp_op_deadline(op)) {
+        sp_nap(pause < MAX_PAUSE ? pause : MAX_PAUSE);
+        return;
+    }
+    struct buffer message = {0};
+    sp_buffer_printf(&message, "%s after %ju ms; sp_timeout_ms on the resource allows more",
+                     child->serves ? "the server was not ready" : "the command had not ended",
+                     (uintmax_t)((now - began) / MILLISECOND));
+    fail_about(op, child, &message);
+}
+
+static bool succeeded(const siginfo_t *end) {
+    return end->si_pid && end->si_code == CLD_EXITED && end->si_status == 0;
+}
+
+void sp_op_run(sp_op *op, const sp_command *command) {
+    struct child *child = start_child(op, command, false);
+    siginfo_t end;
+    for (uint64_t began = sp_now(); !has_ended(child, &end);)
+        pause_for(op, child, began);
+    stop_child(op->holding->estate, child, 0, NULL);
+    if (!succeeded(&end))
+        fail_ended(op, child, &end, "");
+    unlink(child->log);
+}
+
+void sp_op_start_server(sp_op *op, const sp_command *command,
+                        bool (*ready)(sp_op *op, void *context), void *context) {
+    struct child *server = start_child(op, command, true);
+    for (uint64_t began = sp_now();; pause_for(op, server, began)) {
+        bool answered = !ready || ready(op, context);
+        siginfo_t end;
+        /* Asked second: if it has ended, whatever answered was not our server. */
+        if (has_ended(server, &end))
+            fail_ended(op, server, &end,
+                       succeeded(&end) ? " before it was ready; it must stay in the foreground"
+                                       : " before it was ready");
+        if (answered)
+            return;
+    }
+}
+
+const char *sp_op_server_log(sp_op *op) {
+    const struct child *server = newest_server(op->holding->estate);
+    return server ? server->log : NULL;
+}
+
+void sp_call_excuse_server(sp_op *op) {
+    newest_server(op->holding->estate)->mourned = true;
+}
+
+void sp_op_check_servers(sp_op *op) {
+    siginfo_t end;
+    for (struct child *child = newest_server(op->holding->estate); child; child = child->older)
+        if (child->serves && !child->stopped && has_ended(child, &end))
+            fail_ended(op, child, &end, " while it was in use");
+}
+
+void sp_op_stop_servers(sp_op *op) {
+    struct estate *estate = op->holding->estate;
+    struct buffer faults = {0};
+    for (struct child *child = newest_server(estate); child; child = child->older)
+        if (child->serves && !stop_child(estate, child, grace_before(sp_op_deadline(op)), &faults))
+            sp_buffer_printf(&faults, "%scannot stop the process group %d", faults.size ? "\n" : "",
+                             child->group.leader);
+    if (faults.size)
+        sp_op_fail_with(&faults);
+}

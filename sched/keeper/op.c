@@ -1,0 +1,104 @@
+/* What a provider reads from its op, and how it answers. */
+#include "sched/base/clock.h"
+#include "sched/keeper/owned.h"
+#include "sched/model/limits.h"
+#include "sched/step/verdict.h"
+
+#include <specpar/body.h>
+#include <stdlib.h>
+#include <string.h>
+
+void sp_op_publish(sp_op *op, const char *format, ...) {
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    sp_buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    size_t size = text.size;
+    if (size > MAX_ENDPOINT) {
+        sp_buffer_free(&text);
+        sp_op_fail(op, "the endpoint has %zu bytes; the limit is %d", size, MAX_ENDPOINT);
+    }
+    free(op->published);
+    op->published = sp_buffer_take(&text);
+}
+
+const char *sp_op_endpoint(const sp_op *op) {
+    if (op->namespace_endpoint)
+        return op->namespace_endpoint;
+    if (op->holding->endpoint)
+        return op->holding->endpoint;
+    return op->published ? op->published : "";
+}
+
+const char *sp_op_namespace(const sp_op *op) {
+    return op->namespace_name;
+}
+
+const char *sp_op_resource(const sp_op *op) {
+    return op->holding->resource->name;
+}
+
+const char *sp_op_setting(const sp_op *op, const char *key) {
+    const struct resource *resource = op->holding->resource;
+    for (uint32_t i = 0; i < resource->setting_count; i++)
+        if (!strcmp(resource->settings[i].key, key))
+            return resource->settings[i].value;
+    return NULL;
+}
+
+void sp_op_set_state(sp_op *op, void *state) {
+    op->holding->state = state;
+}
+
+void *sp_op_state(const sp_op *op) {
+    return op->holding->state;
+}
+
+uint64_t sp_op_deadline(sp_op *op) {
+    if (!op->deadline) {
+        const struct holding *holding = op->holding;
+        uint64_t allowed = (holding->timeout_ms ? holding->timeout_ms : INT32_MAX) * MILLISECOND;
+        uint64_t margin = allowed / 4 < 2 * SECOND ? allowed / 4 : 2 * SECOND;
+        bool starting = !holding->endpoint && holding->opened_at;
+        op->deadline = (starting ? holding->opened_at : sp_now()) + allowed - margin;
+    }
+    return op->deadline;
+}
+
+uint32_t sp_op_timeout_ms(sp_op *op) {
+    uint64_t deadline = sp_op_deadline(op), now = sp_now();
+    return deadline > now + MILLISECOND ? (uint32_t)((deadline - now) / MILLISECOND) : 1;
+}
+
+void sp_op_fail_with(struct buffer *message) {
+    sp_verdict_fail(NULL, 0, sp_buffer_text(message));
+    sp_buffer_free(message);
+    sp_stop_();
+}
+
+void sp_op_fail(sp_op *op, const char *format, ...) {
+    (void)op;
+    struct buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    sp_buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    sp_op_fail_with(&message);
+}
+
+/* FNV-1a: it has to tell accidents apart, not attacks. */
+void sp_op_entry(sp_op *op, const char *group, const char *key, const void *bytes, size_t size) {
+    if (!op->entry)
+        sp_op_fail(op, "sp_op_entry is only for a provider's snapshot");
+    uint64_t digest = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < size; i++)
+        digest = (digest ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
+    op->entry(op->sink, group, key, digest);
+}
+
+void sp_op_unreadable(sp_op *op, const char *group, const char *reason) {
+    if (!op->unreadable)
+        sp_op_fail(op, "sp_op_unreadable is only for a provider's snapshot");
+    op->unreadable(op->sink, group, reason);
+}

@@ -1,0 +1,44 @@
+/* A resource as its provider's process holds it, and the op that each provider call gets. */
+#ifndef SCHED_KEEPER_OP_H
+#define SCHED_KEEPER_OP_H
+
+#include "sched/declare/registry.h"
+
+/* One for each started resource: in its keeper or, if it is in_process, in each worker. A worker
+ * also has one for `attach`, with only the endpoint. Zero but for the first three fields at first.
+ */
+struct holding {
+    const struct resource *resource;
+    const struct resource_code *code;
+    uint32_t timeout_ms; /* of each provider call; 0: none */
+    char *endpoint;      /* owned; the caller of `start` sets it from what was published */
+    void *state;
+    uint64_t opened_at;
+    struct estate *estate; /* its directories and servers, from sp_holding_open on */
+};
+
+/* Its maker zeroes what it does not set. */
+struct sp_op {
+    struct holding *holding;
+    const char *namespace_name;     /* or NULL */
+    const char *namespace_endpoint; /* or NULL */
+    char *published;                /* the op's maker frees it */
+    /* For `snapshot`: they receive sp_op_entry and sp_op_unreadable. The strings are borrowed. */
+    void (*entry)(void *sink, const char *group, const char *key, uint64_t digest);
+    void (*unreadable)(void *sink, const char *object, const char *reason);
+    void *sink;
+    uint64_t deadline; /* op.c works it out on first need */
+};
+
+/* Runs inside the start step, before the provider's `start`, so it may fail as that does. */
+void sp_holding_open(struct holding *holding);
+
+/* Runs inside a provider's step or sp_setup that has failed. It adds to the failure the command of
+ * the resource's newest server, and the end of its log. */
+void sp_holding_explain(const struct holding *holding);
+
+/* Runs as a step after the provider's `stop`, even one that failed (`stopped` is then false), and
+ * releases all that the holding owns. */
+void sp_holding_close(struct holding *holding, bool stopped);
+
+#endif

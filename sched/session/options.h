@@ -1,0 +1,72 @@
+/* The flags that commands have in common. A command may copy the struct and change the copy. */
+#ifndef SCHED_SESSION_OPTIONS_H
+#define SCHED_SESSION_OPTIONS_H
+
+#include "sched/plan/planner.h"
+#include "sched/runner/runner.h"
+#include "sched/session/flag.h"
+
+enum flag_group {
+    FLAGS_SCHEDULING = 1, /* jobs serialize isolation processes no-fork in-order */
+    FLAGS_SELECTION = 2,  /* filter exclude tags failed shard durations unmarked launcher */
+    FLAGS_CONTROL = 4, /* timeout fail-fast retries repeat shuffle keep-failed trap exit-skipped */
+    FLAGS_STATE = 8,   /* state-dir */
+    FLAGS_OUTPUT = 16, /* quiet verbose color tap */
+    FLAGS_ALL = 31
+};
+
+enum color {
+    COLOR_AUTO,
+    COLOR_ALWAYS,
+    COLOR_NEVER
+};
+
+struct shard {
+    uint32_t index, count; /* from 1; a count of 0 is no sharding */
+};
+
+struct options {
+    const char *program;              /* argv[0] */
+    struct words executables;         /* found and known to be spec executables */
+    const struct own_executable *own; /* in place of those, when one is run directly */
+    struct plan_options plan;         /* `jobs` is never 0 */
+    struct run_options run;
+    struct shard shard;
+    const char *durations;
+    const char *discovered; /* see discovered.h */
+    const char *state_dir;  /* never NULL */
+    bool failed;
+    bool unmarked; /* the files named need not bear the mark */
+    struct words launcher;
+    bool quiet, verbose, tap;
+    enum color color;
+    struct words given;       /* every flag of the command line, each as one word */
+    struct words rerun_flags; /* those of them that change how a test behaves */
+};
+
+struct flag_table {
+    enum flag_group group;
+    const char *title;
+    const struct flag *flags; /* with offsets into struct options */
+};
+
+/* It ends with a zeroed row. */
+const struct flag_table *sp_common_flags(void);
+
+/* Fills in the defaults. Returns false, with a line in `error`, if flags contradict each other. */
+bool sp_options_settle(struct options *options, struct buffer *error);
+
+/* Whether the descriptor is a terminal that takes escape sequences. */
+bool sp_is_terminal(int descriptor);
+/* Whether what goes to the descriptor is to be coloured. */
+bool sp_options_color(const struct options *options, int descriptor);
+
+/* Appends the start of a shell command that runs this executable as this run does, to which the
+ * caller adds --filter or whatever else with sched/report/shell.h. */
+void sp_options_rerun(const struct options *options, const char *executable,
+                      struct buffer *command);
+
+/* Only for the struct that was parsed into, not for a copy. */
+void sp_options_free(struct options *options);
+
+#endif
