@@ -18,4 +18,8 @@ struct claim {
     struct place place;
 };
 
+static inline enum cleanup sp_cleanup_of(const struct claim *claim) {
+    return sp_contract_of(claim->contract)->cleanup;
+}
+
 #endif

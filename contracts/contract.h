@@ -15,10 +15,32 @@ enum cleanup {
     CLEANUP_NAMESPACE /* makes a private copy */
 };
 
+/* What a spec may do to the resource as a whole, which others see. */
+enum writes {
+    WRITES_NOTHING,
+    WRITES_ADDITIONS,
+    WRITES_ANYTHING
+};
+
+/* What an audit puts to the test. Every spec makes those from PROMISE_GLOBALS on. */
+enum promise {
+    PROMISE_NAMESPACE,
+    PROMISE_OWN_WRITES,
+    PROMISE_OWN_READS,
+    PROMISE_RESET,
+    PROMISE_GLOBALS,
+    PROMISE_MEMORY,
+    PROMISE_DESCRIPTORS,
+    PROMISE_THREADS,
+    PROMISE_COUNT
+};
+
 struct contract {
     uint32_t bit;
     const char *symbol, *name; /* in C, and in reports */
     enum cleanup cleanup;
+    enum writes writes;
+    uint32_t promises;            /* a bit for each */
     const char *lack, *callbacks; /* of a provider that cannot do that, and what it must be given */
 };
 
@@ -27,5 +49,13 @@ const struct contract *sp_contract_of(uint32_t bits);
 
 /* Whether two specs whose claims have these bits may hold one resource at the same time. */
 bool sp_claims_may_overlap(uint32_t one, uint32_t other);
+
+/* Whether such a spec must have the resource alone. */
+static inline bool sp_claim_is_exclusive(uint32_t bits) {
+    return !sp_claims_may_overlap(bits, bits);
+}
+
+/* The contracts that a provider with these callbacks can keep. */
+uint32_t sp_supported_contracts(bool can_reset, bool has_namespaces);
 
 #endif

@@ -7,7 +7,7 @@ enum {
 
 /* The uses that may overlap each other. The first few stand for all, so that the work does not
  * grow with the number of pairs. */
-struct crowd {
+struct sharers {
     const struct use *first[NAMED_PARTIES + 1];
     uint32_t count, resets;
 };
@@ -26,19 +26,20 @@ static bool may_overlap(const struct use *uses, uint32_t index) {
 }
 
 static void name_parties(const struct resource_facts *resource, const struct use *reset,
-                         const struct crowd *crowd, struct listener *listener) {
+                         const struct sharers *sharers, struct listener *listener) {
     uint32_t named = 0;
-    for (uint32_t i = 0; i < crowd->count && named < NAMED_PARTIES; i++) {
-        const struct use *other = crowd->first[i];
+    for (uint32_t i = 0; i < sharers->count && named < NAMED_PARTIES; i++) {
+        const struct use *other = sharers->first[i];
         if (other == reset)
             continue;
         listener->say(listener, REMARK_NOTE, other->claim->place, "spec '%s' uses '%s' with %s",
-                      other->spec->name, resource->name, sp_contract_names(contract_of(other)));
+                      other->spec->name, resource->name,
+                      sp_contract_of(contract_of(other))->symbol);
         named++;
     }
-    if (crowd->count - 1 > named)
+    if (sharers->count - 1 > named)
         listener->say(listener, REMARK_NOTE, NOWHERE, "and %u more; `spec-par check` lists them",
-                      crowd->count - 1 - named);
+                      sharers->count - 1 - named);
 }
 
 static void offer_fixes(const struct resource_facts *resource, const struct use *reset,
@@ -61,17 +62,17 @@ static void offer_fixes(const struct resource_facts *resource, const struct use 
 }
 
 static void reject_reset(const struct resource_facts *resource, const struct use *reset,
-                         const struct crowd *crowd, struct listener *listener) {
+                         const struct sharers *sharers, struct listener *listener) {
     listener->begin(listener, "reset-conflict", reset->spec->index);
-    if (crowd->count == 2)
+    if (sharers->count == 2)
         listener->say(listener, REMARK_ERROR, reset->claim->place,
                       "spec '%s' resets '%s' while spec '%s' may be using it", reset->spec->name,
-                      resource->name, crowd->first[crowd->first[0] == reset]->spec->name);
+                      resource->name, sharers->first[sharers->first[0] == reset]->spec->name);
     else
         listener->say(listener, REMARK_ERROR, reset->claim->place,
                       "spec '%s' resets '%s' while %u other specs may be using it",
-                      reset->spec->name, resource->name, crowd->count - 1);
-    name_parties(resource, reset, crowd, listener);
+                      reset->spec->name, resource->name, sharers->count - 1);
+    name_parties(resource, reset, sharers, listener);
     listener->say(listener, REMARK_WHY, NOWHERE,
                   "specs run in parallel, and a reset wipes the data of any that is under way");
     offer_fixes(resource, reset, listener);
@@ -79,20 +80,22 @@ static void reject_reset(const struct resource_facts *resource, const struct use
 
 void sp_check_overlap(const struct resource_facts *resource, const struct use *uses, uint32_t count,
                       struct listener *listener) {
-    struct crowd crowd = {0};
+    struct sharers sharers = {0};
     for (uint32_t i = 0; i < count; i++) {
         if (!may_overlap(uses, i))
             continue;
-        if (crowd.count <= NAMED_PARTIES)
-            crowd.first[crowd.count] = &uses[i];
-        crowd.count++;
-        crowd.resets += contract_of(&uses[i]) == SP_RESET;
+        if (sharers.count <= NAMED_PARTIES)
+            sharers.first[sharers.count] = &uses[i];
+        sharers.count++;
+        sharers.resets += sp_claim_is_exclusive(contract_of(&uses[i]));
     }
     /* Two resets and nobody else are one problem, not two. */
-    uint32_t left = crowd.count < 2 ? 0 : crowd.count == 2 && crowd.resets ? 1 : crowd.resets;
+    uint32_t left = sharers.count < 2                      ? 0
+                    : sharers.count == 2 && sharers.resets ? 1
+                                                           : sharers.resets;
     for (uint32_t i = 0; i < count && left; i++) {
-        if (may_overlap(uses, i) && contract_of(&uses[i]) == SP_RESET) {
-            reject_reset(resource, &uses[i], &crowd, listener);
+        if (may_overlap(uses, i) && sp_claim_is_exclusive(contract_of(&uses[i]))) {
+            reject_reset(resource, &uses[i], &sharers, listener);
             left--;
         }
     }

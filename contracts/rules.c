@@ -2,20 +2,16 @@
 #include "contracts/rules.h"
 
 /* A claim, with all that its diagnostics name. */
-struct subject {
+struct checked_claim {
     struct listener *listener;
     const struct spec_facts *spec;
     const struct claim *claim;
     const struct resource_facts *resource;
 };
 
-static uint32_t supported_contracts(const struct resource_facts *resource) {
-    return SP_OWN_DATA | (resource->can_reset ? SP_RESET : 0) |
-           (resource->has_namespaces ? SP_NAMESPACE : 0);
-}
-
 uint32_t sp_usable_contracts(const struct resource_facts *resource) {
-    return supported_contracts(resource) & resource->allowed;
+    return sp_supported_contracts(resource->can_reset, resource->has_namespaces) &
+           resource->allowed;
 }
 
 const char *sp_contract_names(uint32_t contracts) {
@@ -32,12 +28,12 @@ const char *sp_contract_names(uint32_t contracts) {
     return names[contracts & CONTRACT_BITS];
 }
 
-static void reject_claim(const struct subject *subject, const char *code, const char *how,
+static void reject_claim(const struct checked_claim *checked, const char *code, const char *how,
                          const char *contracts) {
-    struct listener *listener = subject->listener;
-    listener->begin(listener, code, subject->spec->index);
-    listener->say(listener, REMARK_ERROR, subject->claim->place, "spec '%s' claims '%s' %s%s",
-                  subject->spec->name, subject->resource->name, how, contracts);
+    struct listener *listener = checked->listener;
+    listener->begin(listener, code, checked->spec->index);
+    listener->say(listener, REMARK_ERROR, checked->claim->place, "spec '%s' claims '%s' %s%s",
+                  checked->spec->name, checked->resource->name, how, contracts);
 }
 
 static void advise(struct listener *listener, const char *why, const char *fix) {
@@ -45,12 +41,12 @@ static void advise(struct listener *listener, const char *why, const char *fix) 
     listener->say(listener, REMARK_FIX, NOWHERE, "%s", fix);
 }
 
-static bool check_once(const struct subject *subject) {
-    struct listener *listener = subject->listener;
-    for (const struct claim *first = subject->spec->claims; first < subject->claim; first++) {
-        if (first->resource != subject->claim->resource)
+static bool check_once(const struct checked_claim *checked) {
+    struct listener *listener = checked->listener;
+    for (const struct claim *first = checked->spec->claims; first < checked->claim; first++) {
+        if (first->resource != checked->claim->resource)
             continue;
-        reject_claim(subject, "invalid-claim", "twice", "");
+        reject_claim(checked, "invalid-claim", "twice", "");
         listener->say(listener, REMARK_NOTE, first->place, "the first claim is here");
         advise(listener, "a spec holds one lease of a resource, under one contract",
                "keep one sp_uses, or split the spec in two");
@@ -59,37 +55,37 @@ static bool check_once(const struct subject *subject) {
     return true;
 }
 
-static bool check_one_contract(const struct subject *subject) {
+static bool check_one_contract(const struct checked_claim *checked) {
     static const char why[] = "a claim makes one promise, which decides who may run beside it";
-    uint32_t bits = subject->claim->contract, contracts = bits & CONTRACT_BITS;
+    uint32_t bits = checked->claim->contract, contracts = bits & CONTRACT_BITS;
     if (bits & ~(uint32_t)(CONTRACT_BITS | SP_PER_INSTANCE | SP_EXCLUSIVE))
-        reject_claim(subject, "invalid-claim", "with a value that is not a contract", "");
+        reject_claim(checked, "invalid-claim", "with a value that is not a contract", "");
     else if (!contracts)
-        reject_claim(subject, "invalid-claim", "with no contract", "");
+        reject_claim(checked, "invalid-claim", "with no contract", "");
     else if (contracts & (contracts - 1))
-        reject_claim(subject, "invalid-claim", "with more than one contract", "");
+        reject_claim(checked, "invalid-claim", "with more than one contract", "");
     else
         return true;
-    subject->listener->say(subject->listener, REMARK_WHY, NOWHERE, why);
-    subject->listener->say(subject->listener, REMARK_FIX, NOWHERE,
+    checked->listener->say(checked->listener, REMARK_WHY, NOWHERE, why);
+    checked->listener->say(checked->listener, REMARK_FIX, NOWHERE,
                            "name one of %s; SP_PER_INSTANCE and SP_EXCLUSIVE only add to it",
                            sp_contract_names(contracts & (contracts - 1) ? bits : CONTRACT_BITS));
     return false;
 }
 
-static bool check_per_instance(const struct subject *subject) {
-    if (!(subject->claim->contract & SP_PER_INSTANCE))
+static bool check_per_instance(const struct checked_claim *checked) {
+    if (!(checked->claim->contract & SP_PER_INSTANCE))
         return true;
-    if (subject->claim->contract & SP_OWN_DATA) {
-        reject_claim(subject, "invalid-claim", "with SP_OWN_DATA | SP_PER_INSTANCE", "");
-        advise(subject->listener,
+    if (sp_contract_of(checked->claim->contract)->cleanup == CLEANUP_NONE) {
+        reject_claim(checked, "invalid-claim", "with SP_OWN_DATA | SP_PER_INSTANCE", "");
+        advise(checked->listener,
                "SP_PER_INSTANCE repeats a reset or a namespace, and own-data has neither",
                "drop SP_PER_INSTANCE, or claim SP_NAMESPACE | SP_PER_INSTANCE");
         return false;
     }
-    if (subject->spec->mode == SP_FORK_PER_LEAF) {
-        reject_claim(subject, "invalid-claim", "with SP_PER_INSTANCE, but runs fork-per-leaf", "");
-        advise(subject->listener,
+    if (checked->spec->mode == SP_FORK_PER_LEAF) {
+        reject_claim(checked, "invalid-claim", "with SP_PER_INSTANCE, but runs fork-per-leaf", "");
+        advise(checked->listener,
                "that mode has one instance; a fork copies its memory, not the resource",
                "give the spec sp_isolation(SP_INSTANCE_PER_LEAF), or drop SP_PER_INSTANCE");
         return false;
@@ -97,65 +93,65 @@ static bool check_per_instance(const struct subject *subject) {
     return true;
 }
 
-static void offer_usable(const struct subject *subject) {
-    uint32_t usable = sp_usable_contracts(subject->resource);
+static void offer_usable(const struct checked_claim *checked) {
+    uint32_t usable = sp_usable_contracts(checked->resource);
     if (usable)
-        subject->listener->say(subject->listener, REMARK_FIX, NOWHERE,
+        checked->listener->say(checked->listener, REMARK_FIX, NOWHERE,
                                "claim %s, if the spec can keep that promise",
                                sp_contract_names(usable));
 }
 
-static void check_supported(const struct subject *subject) {
-    struct listener *listener = subject->listener;
-    const struct resource_facts *resource = subject->resource;
-    uint32_t contract = subject->claim->contract & CONTRACT_BITS;
-    if (contract & supported_contracts(resource))
+static void check_supported(const struct checked_claim *checked) {
+    struct listener *listener = checked->listener;
+    const struct resource_facts *resource = checked->resource;
+    const struct contract *contract = sp_contract_of(checked->claim->contract);
+    if (contract->bit & sp_supported_contracts(resource->can_reset, resource->has_namespaces))
         return;
-    bool resets = contract == SP_RESET;
-    reject_claim(subject, "unsupported-contract",
-                 resets ? "with SP_RESET, but its provider cannot reset"
-                        : "with SP_NAMESPACE, but its provider has no namespaces",
-                 "");
+    listener->begin(listener, "unsupported-contract", checked->spec->index);
+    listener->say(listener, REMARK_ERROR, checked->claim->place,
+                  "spec '%s' claims '%s' with %s, but its provider %s", checked->spec->name,
+                  resource->name, contract->symbol, contract->lack);
     listener->say(listener, REMARK_NOTE, resource->place, "'%s' has the provider '%s'",
                   resource->name, resource->provider);
     listener->say(listener, REMARK_WHY, NOWHERE,
                   "the spec would count on a clean resource, and find other specs' data");
-    offer_usable(subject);
-    listener->say(listener, REMARK_FIX, NOWHERE, "give the provider %s",
-                  resets ? "a reset callback" : "open_namespace and drop_namespace callbacks");
+    offer_usable(checked);
+    listener->say(listener, REMARK_FIX, NOWHERE, "give the provider %s", contract->callbacks);
 }
 
-static void check_allowed(const struct subject *subject) {
-    struct listener *listener = subject->listener;
-    const struct resource_facts *resource = subject->resource;
-    uint32_t contract = subject->claim->contract & CONTRACT_BITS;
+static void check_allowed(const struct checked_claim *checked) {
+    struct listener *listener = checked->listener;
+    const struct resource_facts *resource = checked->resource;
+    uint32_t contract = checked->claim->contract & CONTRACT_BITS;
     if (contract & resource->allowed)
         return;
-    reject_claim(subject, "contract-not-allowed",
+    reject_claim(checked, "contract-not-allowed",
                  "with a contract that it does not allow: ", sp_contract_names(contract));
     listener->say(listener, REMARK_NOTE, resource->place, "'%s' allows %s", resource->name,
                   sp_contract_names(resource->allowed));
     listener->say(listener, REMARK_WHY, NOWHERE,
                   "sp_allow is the project's rule for how specs share this resource");
-    offer_usable(subject);
+    offer_usable(checked);
     listener->say(listener, REMARK_FIX, NOWHERE, "add %s to the resource's sp_allow",
                   sp_contract_names(contract));
 }
 
-static void check_concurrent_claim(const struct subject *subject) {
-    struct listener *listener = subject->listener;
-    uint32_t bits = subject->claim->contract, usable = sp_usable_contracts(subject->resource);
-    sp_mode mode = subject->spec->mode;
+static void check_concurrent_claim(const struct checked_claim *checked) {
+    struct listener *listener = checked->listener;
+    uint32_t bits = checked->claim->contract, usable = sp_usable_contracts(checked->resource);
+    sp_mode mode = checked->spec->mode;
     bool has_instances = mode != SP_SINGLE_INSTANCE && mode != SP_FORK_PER_LEAF;
-    bool private_each = (bits & SP_NAMESPACE) && (bits & SP_PER_INSTANCE);
-    if (!subject->spec->concurrent || (bits & SP_OWN_DATA) || (private_each && has_instances))
+    enum cleanup cleanup = sp_contract_of(bits)->cleanup;
+    bool private_each = cleanup == CLEANUP_NAMESPACE && (bits & SP_PER_INSTANCE);
+    if (!checked->spec->concurrent || cleanup == CLEANUP_NONE || (private_each && has_instances))
         return;
-    const char *name = subject->resource->name;
-    listener->begin(listener, "concurrent-sharing", subject->spec->index);
-    listener->say(listener, REMARK_ERROR, subject->claim->place,
+    const char *name = checked->resource->name;
+    listener->begin(listener, "concurrent-sharing", checked->spec->index);
+    listener->say(listener, REMARK_ERROR, checked->claim->place,
                   "the tests of spec '%s' run at once, and would share %s '%s'",
-                  subject->spec->name, bits & SP_RESET ? "all of" : "one namespace of", name);
-    listener->say(listener, REMARK_NOTE, subject->spec->place, "the spec has sp_concurrent()%s",
+                  checked->spec->name, cleanup == CLEANUP_RESET ? "all of" : "one namespace of",
+                  name);
+    listener->say(listener, REMARK_NOTE, checked->spec->place, "the spec has sp_concurrent()%s",
                   has_instances ? "" : ", and only one instance");
     listener->say(listener, REMARK_WHY, NOWHERE,
                   "each test counts on having the data to itself, while the others change it");
@@ -186,14 +182,14 @@ void sp_check_spec(const struct spec_facts *spec, const struct resource_facts *r
     check_instance(spec, listener);
     for (uint32_t i = 0; i < spec->claim_count; i++) {
         const struct claim *claim = &spec->claims[i];
-        struct subject subject = {listener, spec, claim, &resources[claim->resource]};
-        bool is_first = check_once(&subject);
-        if (!check_one_contract(&subject) || !is_first)
+        struct checked_claim checked = {listener, spec, claim, &resources[claim->resource]};
+        bool is_first = check_once(&checked);
+        if (!check_one_contract(&checked) || !is_first)
             continue;
-        bool is_valid = check_per_instance(&subject);
-        check_supported(&subject);
-        check_allowed(&subject);
+        bool is_valid = check_per_instance(&checked);
+        check_supported(&checked);
+        check_allowed(&checked);
         if (is_valid)
-            check_concurrent_claim(&subject);
+            check_concurrent_claim(&checked);
     }
 }

@@ -11,7 +11,7 @@ set(providers ${specpar_SOURCE_DIR}/contracts/providers)
 file(GLOB library_sources CONFIGURE_DEPENDS */*.c audit/watch/*.c ../contracts/*.c ${providers}/*.c
      ${providers}/files/*.c)
 file(GLOB program_sources CONFIGURE_DEPENDS audit/*.c bisect/*.c cost/*.c report/*.c cli/*_command.c
-     cli/marked.c cli/search.c)
+     cli/marked.c cli/search.c session/ctest.c session/reaping.c)
 list(FILTER program_sources EXCLUDE REGEX
      "/report/(console|errors|hint|progress|sheet|shell|summary|summary_rounds|tap|text)\\.c$")
 list(REMOVE_ITEM library_sources ${program_sources} ${CMAKE_CURRENT_SOURCE_DIR}/cli/program.c)

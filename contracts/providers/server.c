@@ -23,7 +23,7 @@ enum {
     MAX_PORT_TRIES = 2000
 };
 
-struct site {
+struct server_site {
     const char *directory;
     const char *socket; /* NULL if the command does not use it */
     uint16_t port;      /* 0 likewise */
@@ -106,7 +106,7 @@ static const char *replace(sp_op *op, const char *text, const char *placeholder,
                           replace(op, found + strlen(placeholder), placeholder, value));
 }
 
-static const char *expand(sp_op *op, const struct site *site, const char *text) {
+static const char *expand(sp_op *op, const struct server_site *site, const char *text) {
     text = replace(op, text, "{port}", site->port ? sp_call_format(op, "%u", site->port) : NULL);
     text = replace(op, text, "{socket}", site->socket);
     return replace(op, text, "{dir}", site->directory);
@@ -131,7 +131,8 @@ static const char *take_word(sp_op *op, const char **text) {
     return word;
 }
 
-static const char *const *split_command(sp_op *op, const struct site *site, const char *text) {
+static const char *const *split_command(sp_op *op, const struct server_site *site,
+                                        const char *text) {
     const char **words = sp_call_alloc(op, (strlen(text) + 1) * sizeof *words), **end = words;
     while (*(text += strspn(text, SPACE)))
         *end++ = expand(op, site, take_word(op, &text));
@@ -165,7 +166,7 @@ static bool log_has(const char *path, const char *text) {
 }
 
 static bool is_ready(sp_op *op, void *context) {
-    struct site *site = context;
+    struct server_site *site = context;
     if (site->ready && !log_has(sp_op_server_log(op), site->ready))
         return false;
     site->ready = NULL;
@@ -183,8 +184,8 @@ void sp_server_start(sp_op *op) {
     if (!strstr(text, "{port}") && !strstr(text, "{socket}"))
         sp_op_fail(op, "the command must use {port} or {socket}, to listen there: %s", text);
     const char *user = geteuid() == 0 ? sp_op_setting(op, "user") : NULL;
-    struct site site = {.directory = sp_op_server_directory(op, user),
-                        .ready = sp_op_setting(op, "ready")};
+    struct server_site site = {.directory = sp_op_server_directory(op, user),
+                               .ready = sp_op_setting(op, "ready")};
     if (site.ready && !*site.ready)
         site.ready = NULL;
     if (strstr(text, "{socket}"))

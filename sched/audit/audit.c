@@ -1,6 +1,5 @@
 #include "sched/audit/audit.h"
 
-#include "contracts/rules.h"
 #include "sched/base/memory.h"
 
 #include <stdlib.h>
@@ -35,14 +34,14 @@ void sp_audit_attach(struct audit *audit, json_t *evidence) {
 
 void sp_audit_rule(struct audit *audit, uint32_t spec, enum promise promise,
                    enum standing standing) {
-    struct verdict *verdict = &audit->subjects[spec].verdicts[promise];
+    struct promise_verdict *verdict = &audit->subjects[spec].verdicts[promise];
     if (standing > verdict->standing && (verdict->standing || standing != STANDING_KEPT))
         verdict->standing = standing;
 }
 
 void sp_audit_doubt(struct audit *audit, uint32_t spec, enum promise promise, const char *format,
                     ...) {
-    struct verdict *verdict = &audit->subjects[spec].verdicts[promise];
+    struct promise_verdict *verdict = &audit->subjects[spec].verdicts[promise];
     if (verdict->standing != STANDING_OPEN && verdict->standing != STANDING_KEPT)
         return;
     struct buffer reason = {0};
@@ -50,37 +49,31 @@ void sp_audit_doubt(struct audit *audit, uint32_t spec, enum promise promise, co
     va_start(arguments, format);
     sp_buffer_vprintf(&reason, format, arguments);
     va_end(arguments);
-    *verdict = (struct verdict){STANDING_NOT_PROVEN, sp_buffer_take(&reason)};
+    *verdict = (struct promise_verdict){STANDING_NOT_PROVEN, sp_buffer_take(&reason)};
 }
 
 static void open_subject(struct audit *audit, uint32_t index) {
     const struct planned_spec *planned = &audit->plan->specs[index];
     const struct node *node = &sp_plan_catalogue(audit->plan, index)->nodes[planned->spec->node];
-    struct subject *subject = &audit->subjects[index];
-    *subject =
-        (struct subject){.spec = {planned->name,
-                                  index,
-                                  {node->file, node->line},
-                                  planned->own_process || planned->isolate,
-                                  planned->claims,
-                                  planned->claim_count},
-                         .obstacle = "the audit ended before it could run it",
-                         .evidence = sp_alloc(planned->claim_count, sizeof *subject->evidence)};
+    struct audit_subject *subject = &audit->subjects[index];
+    *subject = (struct audit_subject){
+        .spec = {planned->name,
+                 index,
+                 {node->file, node->line},
+                 planned->own_process || planned->isolate,
+                 planned->claims,
+                 planned->claim_count},
+        .obstacle = "the audit ended before it could run it",
+        .evidence = sp_alloc(planned->claim_count, sizeof *subject->evidence)};
     if (!planned->run_count)
         return;
-    uint32_t contracts = 0;
+    uint32_t made = 1 << PROMISE_MEMORY | 1 << PROMISE_DESCRIPTORS | 1 << PROMISE_THREADS;
+    made |= subject->spec.keeps_apart ? 0 : 1 << PROMISE_GLOBALS;
     for (uint32_t i = 0; i < planned->claim_count; i++)
-        contracts |= planned->claims[i].contract;
-    const bool made[PROMISE_COUNT] = {[PROMISE_NAMESPACE] = contracts & SP_NAMESPACE,
-                                      [PROMISE_OWN_WRITES] = contracts & SP_OWN_DATA,
-                                      [PROMISE_OWN_READS] = contracts & SP_OWN_DATA,
-                                      [PROMISE_RESET] = contracts & SP_RESET,
-                                      [PROMISE_GLOBALS] = !subject->spec.keeps_apart,
-                                      [PROMISE_MEMORY] = true,
-                                      [PROMISE_DESCRIPTORS] = true,
-                                      [PROMISE_THREADS] = true};
+        made |= sp_contract_of(planned->claims[i].contract)->promises;
     for (enum promise promise = 0; promise < PROMISE_COUNT; promise++)
-        subject->verdicts[promise].standing = made[promise] ? STANDING_OPEN : STANDING_NOT_MADE;
+        subject->verdicts[promise].standing =
+            made >> promise & 1 ? STANDING_OPEN : STANDING_NOT_MADE;
 }
 
 void sp_audit_open(struct audit *audit, const struct plan *plan) {
@@ -88,29 +81,27 @@ void sp_audit_open(struct audit *audit, const struct plan *plan) {
                             plan,
                             .subjects = sp_alloc(plan->spec_count, sizeof *audit->subjects),
                             .resources = sp_alloc(plan->resource_count, sizeof *audit->resources),
-                            .stocks = sp_alloc(plan->resource_count, sizeof *audit->stocks)};
+                            .contents = sp_alloc(plan->resource_count, sizeof *audit->contents)};
     for (uint32_t i = 0; i < plan->spec_count; i++)
         open_subject(audit, i);
     for (uint32_t i = 0; i < plan->resource_count; i++) {
         const struct resource *resource = plan->resources[i].resource;
-        struct resource_facts facts = {.allowed = resource->allowed,
-                                       .can_reset = resource->can_reset,
-                                       .has_namespaces = resource->has_namespaces};
+        uint32_t supported = sp_supported_contracts(resource->can_reset, resource->has_namespaces);
         audit->resources[i] =
             (struct audited_resource){resource->name, resource->provider, resource->place,
-                                      sp_usable_contracts(&facts), resource->capacity};
+                                      supported & resource->allowed, resource->capacity};
     }
 }
 
-struct site sp_audit_site(const struct audit *audit, uint32_t spec, enum step_kind step,
-                          uint32_t node) {
+struct spec_site sp_audit_site(const struct audit *audit, uint32_t spec, enum step_kind step,
+                               uint32_t node) {
     const struct catalogue *catalogue = sp_plan_catalogue(audit->plan, spec);
     struct buffer path = {0};
     sp_catalogue_path(catalogue, node, &path);
-    return (struct site){&audit->subjects[spec].spec,
-                         sp_step_name(step),
-                         sp_buffer_take(&path),
-                         {catalogue->nodes[node].file, catalogue->nodes[node].line}};
+    return (struct spec_site){&audit->subjects[spec].spec,
+                              sp_step_name(step),
+                              sp_buffer_take(&path),
+                              {catalogue->nodes[node].file, catalogue->nodes[node].line}};
 }
 
 static int by_spec(const void *a, const void *b) {
@@ -129,7 +120,7 @@ void sp_audit_conclude(struct audit *audit) {
         qsort(audit->findings, audit->finding_count, sizeof *audit->findings, by_spec);
 }
 
-static void free_subject(struct subject *subject) {
+static void free_subject(struct audit_subject *subject) {
     for (enum promise promise = 0; promise < PROMISE_COUNT; promise++)
         free(subject->verdicts[promise].reason);
     for (uint32_t i = 0; i < subject->spec.claim_count; i++) {
@@ -152,13 +143,13 @@ void sp_audit_close(struct audit *audit) {
     for (uint32_t i = 0; i < audit->plan->spec_count; i++)
         free_subject(&audit->subjects[i]);
     for (uint32_t i = 0; i < audit->plan->resource_count; i++) {
-        sp_inventory_free(&audit->stocks[i].shared);
-        sp_inventory_free(&audit->stocks[i].bystander);
+        sp_inventory_free(&audit->contents[i].shared);
+        sp_inventory_free(&audit->contents[i].bystander);
     }
     for (uint32_t i = 0; i < audit->finding_count; i++)
         free_finding(&audit->findings[i]);
     free(audit->subjects);
     free(audit->resources);
-    free(audit->stocks);
+    free(audit->contents);
     free(audit->findings);
 }

@@ -23,22 +23,22 @@ enum standing {
 };
 
 /* The first few of some changes. It owns the items. */
-struct sample {
+struct change_sample {
     struct changes changes;
     size_t total;
 };
 
 /* What was seen of one claim. */
 struct claim_evidence {
-    struct sample forbidden;
+    struct change_sample forbidden;
     bool in_other_namespace, only_own_remains;
-    struct sample met; /* the foreign data that the spec last ran among */
+    struct change_sample met; /* the foreign data that the spec last ran among */
 };
 
 /* A spec under audit. */
-struct subject {
+struct audit_subject {
     struct audited_spec spec;
-    struct verdict {
+    struct promise_verdict {
         enum standing standing;
         char *reason; /* why it is not proven */
     } verdicts[PROMISE_COUNT];
@@ -47,7 +47,7 @@ struct subject {
 };
 
 /* A resource under audit. */
-struct stock {
+struct resource_contents {
     struct inventory shared, bystander;
     bool opened, has_snapshot, failed;
     bool saves_baseline;
@@ -70,14 +70,14 @@ struct audit {
     struct listener listener; /* adds to `findings` */
     const struct plan *plan;
     struct runner *runner;
-    struct subject *subjects;
+    struct audit_subject *subjects;
     struct audited_resource *resources;
-    struct stock *stocks;
+    struct resource_contents *contents;
     struct audit_finding *findings;
     uint32_t finding_count;
     uint32_t error_count; /* all but the warnings */
 
-    struct trial *trial;       /* the run that is under way, or NULL */
+    struct audit_trial *trial; /* the run that is under way, or NULL */
     struct inventory *filling; /* the snapshot that is under way, or NULL */
     struct globals *globals;
     bool show_progress;
@@ -100,7 +100,7 @@ void sp_audit_attach(struct audit *audit, json_t *evidence);
 void sp_audit_conclude(struct audit *audit);
 
 /* The caller frees the site's path. */
-struct site sp_audit_site(const struct audit *audit, uint32_t spec, enum step_kind step,
-                          uint32_t node);
+struct spec_site sp_audit_site(const struct audit *audit, uint32_t spec, enum step_kind step,
+                               uint32_t node);
 
 #endif

@@ -87,7 +87,7 @@ static bool is_excused(const struct globals *globals, const struct variable *var
 
 /* One for each spec, in the plan's order. Returns how many. */
 static uint32_t list_sites(const struct audit *audit, const struct writers *writers,
-                           struct site *sites) {
+                           struct spec_site *sites) {
     const struct writer **firsts = sp_alloc(audit->plan->spec_count, sizeof(struct writer *));
     for (uint32_t i = writers->count; i-- > 0;)
         firsts[writers->items[i].spec] = &writers->items[i];
@@ -102,14 +102,14 @@ static uint32_t list_sites(const struct audit *audit, const struct writers *writ
 /* A variable with no name stands for all that a stripped library does not name. */
 static void judge_writers(struct audit *audit, const struct variable *variable,
                           const struct writers *writers) {
-    struct site *sites = sp_alloc(writers->count, sizeof *sites);
+    struct spec_site *sites = sp_alloc(writers->count, sizeof *sites);
     uint32_t count = list_sites(audit, writers, sites);
-    uint32_t rivals = sp_keep_rivals(sites, count, audit->resources);
-    if (rivals && *variable->name) {
-        sp_report_shared_global(variable, sites, rivals, &audit->listener);
-        sp_audit_attach(audit, sp_evidence_of_global(variable, sites, rivals));
+    uint32_t racers = sp_keep_racers(sites, count, audit->resources);
+    if (racers && *variable->name) {
+        sp_report_shared_global(variable, sites, racers, &audit->listener);
+        sp_audit_attach(audit, sp_evidence_of_global(variable, sites, racers));
     }
-    for (uint32_t i = 0; i < rivals; i++)
+    for (uint32_t i = 0; i < racers; i++)
         if (*variable->name)
             sp_audit_rule(audit, sites[i].spec->index, PROMISE_GLOBALS, STANDING_BROKEN);
         else

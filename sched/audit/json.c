@@ -26,39 +26,40 @@ static json_t *entries_of(const struct changes *changes, bool with_kinds, bool w
     return entries;
 }
 
-static json_t *evidence_in(struct dealings dealings, json_t *entries, size_t total) {
-    return json_pack("{so so so}", "resource", sp_json_name(dealings.resource->name), "entries",
+static json_t *evidence_in(struct audited_claim claimed, json_t *entries, size_t total) {
+    return json_pack("{so so so}", "resource", sp_json_name(claimed.resource->name), "entries",
                      entries, "total", sp_json_number(total));
 }
 
-json_t *sp_evidence_of_changes(struct dealings dealings, const struct changes *changes,
+json_t *sp_evidence_of_changes(struct audited_claim claimed, const struct changes *changes,
                                size_t total, bool with_origins) {
-    return evidence_in(dealings, entries_of(changes, true, with_origins), total);
+    return evidence_in(claimed, entries_of(changes, true, with_origins), total);
 }
 
-json_t *sp_evidence_of_assumption(struct dealings dealings, const struct audited_failure *failure,
-                                  const struct sample *met) {
+json_t *sp_evidence_of_assumption(struct audited_claim claimed,
+                                  const struct audited_failure *failure,
+                                  const struct change_sample *met) {
     json_t *test =
         json_pack("{so so}", "path", sp_json_name(failure->path), "message",
                   sp_json_text((struct text){failure->message, strlen(failure->message)}));
     sp_json_set_place(test, failure->place);
-    json_t *evidence = evidence_in(dealings, entries_of(&met->changes, false, true), met->total);
+    json_t *evidence = evidence_in(claimed, entries_of(&met->changes, false, true), met->total);
     json_object_set_new(evidence, "failure", test);
     return evidence;
 }
 
-static json_t *site_of(const struct site *site) {
+static json_t *site_of(const struct spec_site *site) {
     json_t *object = json_pack("{so so ss}", "spec", sp_json_name(site->spec->name), "path",
                                sp_json_name(site->path), "step", site->step);
     sp_json_set_place(object, site->place);
     return object;
 }
 
-json_t *sp_evidence_of_global(const struct variable *variable, const struct site *rivals,
+json_t *sp_evidence_of_global(const struct variable *variable, const struct spec_site *racers,
                               uint32_t count) {
     json_t *writers = json_array();
     for (uint32_t i = 0; i < count; i++)
-        json_array_append_new(writers, site_of(&rivals[i]));
+        json_array_append_new(writers, site_of(&racers[i]));
     json_t *evidence = json_pack("{so so so so}", "variable", sp_json_name(variable->name),
                                  "symbol", sp_json_name(variable->symbol), "library",
                                  sp_json_name(variable->module), "writers", writers);
@@ -67,19 +68,20 @@ json_t *sp_evidence_of_global(const struct variable *variable, const struct site
 }
 
 json_t *sp_evidence_of_leak(enum promise promise, const struct leaks *leaks) {
-    json_t *remnants = json_array();
-    for (uint32_t i = 0; i < leaks->remnant_count; i++) {
-        const struct remnant *remnant = &leaks->remnants[i];
-        if (remnant->promise != promise)
+    json_t *leftovers = json_array();
+    for (uint32_t i = 0; i < leaks->leftover_count; i++) {
+        const struct leftover *leftover = &leaks->leftovers[i];
+        if (leftover->promise != promise)
             continue;
-        json_t *object = site_of(&remnant->site);
+        json_t *object = site_of(&leftover->site);
         if (promise == PROMISE_MEMORY)
-            json_object_set_new(object, "bytes", sp_json_number(remnant->value));
+            json_object_set_new(object, "bytes", sp_json_number(leftover->value));
         else
-            json_object_set_new(object, "name", sp_json_name(remnant->name));
-        json_array_append_new(remnants, object);
+            json_object_set_new(object, "name", sp_json_name(leftover->name));
+        json_array_append_new(leftovers, object);
     }
-    return json_pack("{so so}", "total", sp_json_number(leaks->amounts[promise]), "left", remnants);
+    return json_pack("{so so}", "total", sp_json_number(leaks->amounts[promise]), "left",
+                     leftovers);
 }
 
 /* `spec` may be NONE. */
@@ -115,10 +117,10 @@ static json_t *finding_of(const struct plan *plan, const struct audit_finding *f
 }
 
 static json_t *verdicts_of(const struct audit *audit, uint32_t spec) {
-    const struct subject *subject = &audit->subjects[spec];
+    const struct audit_subject *subject = &audit->subjects[spec];
     json_t *kept = json_array(), *broken = json_array(), *doubts = json_array();
     for (enum promise promise = 0; promise < PROMISE_COUNT; promise++) {
-        const struct verdict *verdict = &subject->verdicts[promise];
+        const struct promise_verdict *verdict = &subject->verdicts[promise];
         const char *code = sp_promise_code(promise);
         if (verdict->standing == STANDING_NOT_PROVEN)
             json_array_append_new(doubts, json_pack("{ss so}", "code", code, "reason",
@@ -136,7 +138,7 @@ static json_t *verdicts_of(const struct audit *audit, uint32_t spec) {
 static json_t *unreadable_objects(const struct audit *audit) {
     json_t *array = json_array();
     for (uint32_t i = 0; i < audit->plan->resource_count; i++) {
-        struct changes objects = sp_inventory_unreadable(&audit->stocks[i].shared, true);
+        struct changes objects = sp_inventory_unreadable(&audit->contents[i].shared, true);
         for (size_t j = 0; j < objects.count; j++)
             json_array_append_new(array, json_pack("{so so so}", "resource",
                                                    sp_json_name(audit->resources[i].name), "object",

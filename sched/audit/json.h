@@ -5,11 +5,12 @@
 #include "sched/audit/audit.h"
 
 /* Each returns a new reference to the evidence of one finding. */
-json_t *sp_evidence_of_changes(struct dealings dealings, const struct changes *changes,
+json_t *sp_evidence_of_changes(struct audited_claim claimed, const struct changes *changes,
                                size_t total, bool with_origins);
-json_t *sp_evidence_of_assumption(struct dealings dealings, const struct audited_failure *failure,
-                                  const struct sample *met);
-json_t *sp_evidence_of_global(const struct variable *variable, const struct site *rivals,
+json_t *sp_evidence_of_assumption(struct audited_claim claimed,
+                                  const struct audited_failure *failure,
+                                  const struct change_sample *met);
+json_t *sp_evidence_of_global(const struct variable *variable, const struct spec_site *racers,
                               uint32_t count);
 json_t *sp_evidence_of_leak(enum promise promise, const struct leaks *leaks);
 

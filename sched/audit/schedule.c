@@ -8,31 +8,28 @@
 #include "sched/audit/json.h"
 #include "sched/audit/trial.h"
 #include "sched/base/memory.h"
-#include "sched/process/signals.h"
-#include "sched/report/console.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     CONFIRMATIONS = 3, /* failures among other data, and passes without, in a global-assumption */
     /* After harm, the data is planted anew. These bound the runs that all that may take. */
     PLANTINGS_PER_SPEC = 5,
-    SPARE_PLANTINGS = 200
+    EXTRA_PLANTINGS = 200
 };
 
 struct member {
     uint32_t spec;
-    bool vandal;   /* it harms others' data even without its teardown */
-    bool stumbled; /* it failed without its teardown */
+    bool destructive;     /* it harms others' data even without its teardown */
+    bool failed_to_plant; /* it failed without its teardown */
     bool watched;
     uint32_t failures; /* in a row, among other data */
     struct audited_failure failure;
 };
 
 /* The own-data specs. */
-struct crowd {
+struct own_data_group {
     struct audit *audit;
     struct member *members;
     uint32_t count;
@@ -47,15 +44,15 @@ static void show_progress(const struct audit *audit, uint32_t spec, const char *
 }
 
 /* Runs it between snapshots. `harmed` may be NULL. */
-static enum ending try_spec(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
-                            bool crowded, struct audited_failure *failure, bool *harmed) {
+static enum trial_ending try_spec(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
+                                  bool populated, struct audited_failure *failure, bool *harmed) {
     if (sp_driver_is_stopped(audit->runner))
         return TRIAL_NOT_RUN;
     show_progress(audit, spec,
                   audit_mode == AUDIT_NO_TEARDOWN ? "planting the data of" : "auditing");
-    sp_stock_prepare(audit, spec, audit_mode, crowded);
-    enum ending ending = sp_trial(audit, spec, audit_mode, failure);
-    if (sp_stock_inspect(audit, spec, audit_mode) && harmed)
+    sp_contents_prepare(audit, spec, audit_mode, populated);
+    enum trial_ending ending = sp_trial(audit, spec, audit_mode, failure);
+    if (sp_contents_inspect(audit, spec, audit_mode) && harmed)
         *harmed = true;
     if (audit_mode == AUDIT_NO_TEARDOWN)
         return ending;
@@ -66,100 +63,100 @@ static enum ending try_spec(struct audit *audit, uint32_t spec, enum audit_mode 
     return ending;
 }
 
-static enum ending try_alone(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
-                             bool flaky) {
+static enum trial_ending try_alone(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
+                                   bool flaky) {
     struct audited_failure failure = {0};
-    enum ending ending = try_spec(audit, spec, audit_mode, false, &failure, NULL);
+    enum trial_ending ending = try_spec(audit, spec, audit_mode, false, &failure, NULL);
     if (ending == TRIAL_FAILED)
         sp_trial_report_failure(audit, spec, &failure, flaky);
     else if (ending == TRIAL_PASSED)
-        sp_stock_credit(audit, spec, false);
+        sp_contents_credit(audit, spec, false);
     sp_failure_free(&failure);
     return ending;
 }
 
 /* Returns whether it harmed what was there. */
-static bool plant(struct crowd *crowd, struct member *member) {
+static bool plant(struct own_data_group *group, struct member *member) {
     bool harmed = false;
-    member->stumbled |= try_spec(crowd->audit, member->spec, AUDIT_NO_TEARDOWN, true, NULL,
-                                 &harmed) == TRIAL_FAILED;
+    member->failed_to_plant |= try_spec(group->audit, member->spec, AUDIT_NO_TEARDOWN, true, NULL,
+                                        &harmed) == TRIAL_FAILED;
     return harmed;
 }
 
 static void restore_all(struct audit *audit) {
     for (uint32_t i = 0; i < audit->plan->resource_count; i++)
-        sp_stock_restore(audit, i);
+        sp_contents_restore(audit, i);
 }
 
-/* Last first, so that a spec that needs an earlier one's data stumbles, and is then run alone. */
-static void gather(struct crowd *crowd, struct member *guest) {
-    while (!crowd->intact) {
-        restore_all(crowd->audit);
-        crowd->thin = crowd->plantings_left < crowd->count;
-        if (crowd->thin) {
-            plant(crowd, guest);
+/* Last first, so that a spec that needs an earlier one's data fails, and is then run alone. */
+static void gather(struct own_data_group *group, struct member *candidate) {
+    while (!group->intact) {
+        restore_all(group->audit);
+        group->thin = group->plantings_left < group->count;
+        if (group->thin) {
+            plant(group, candidate);
             return;
         }
-        crowd->plantings_left -= crowd->count;
-        crowd->intact = true;
-        for (struct member *member = crowd->members + crowd->count; member-- > crowd->members;)
-            if (!member->vandal && plant(crowd, member)) {
-                member->vandal = true;
-                crowd->intact = false;
+        group->plantings_left -= group->count;
+        group->intact = true;
+        for (struct member *member = group->members + group->count; member-- > group->members;)
+            if (!member->destructive && plant(group, member)) {
+                member->destructive = true;
+                group->intact = false;
             }
     }
 }
 
-static enum ending try_in_crowd(struct crowd *crowd, struct member *member,
-                                enum audit_mode audit_mode) {
+static enum trial_ending try_in_group(struct own_data_group *group, struct member *member,
+                                      enum audit_mode audit_mode) {
     bool harmed = false;
-    gather(crowd, member);
-    enum ending ending =
-        try_spec(crowd->audit, member->spec, audit_mode, true, &member->failure, &harmed);
-    crowd->intact &= !harmed;
+    gather(group, member);
+    enum trial_ending ending =
+        try_spec(group->audit, member->spec, audit_mode, true, &member->failure, &harmed);
+    group->intact &= !harmed;
     return ending;
 }
 
-static void check_member(struct crowd *crowd, struct member *member) {
-    struct audit *audit = crowd->audit;
-    enum ending ending = try_in_crowd(crowd, member, AUDIT_OBSERVE);
+static void check_member(struct own_data_group *group, struct member *member) {
+    struct audit *audit = group->audit;
+    enum trial_ending ending = try_in_group(group, member, AUDIT_OBSERVE);
     member->watched = ending == TRIAL_PASSED;
     for (enum promise promise = PROMISE_OWN_WRITES;
-         member->watched && crowd->thin && promise <= PROMISE_OWN_READS; promise++)
+         member->watched && group->thin && promise <= PROMISE_OWN_READS; promise++)
         sp_audit_doubt(audit, member->spec, promise,
                        "too many specs destroy the foreign data that it should meet: mend those");
     if (member->watched)
-        sp_stock_credit(audit, member->spec, true);
+        sp_contents_credit(audit, member->spec, true);
     while (ending == TRIAL_FAILED && ++member->failures < CONFIRMATIONS) {
         /* Its teardown may have removed the cause where no snapshot sees. */
-        if (crowd->intact && !member->vandal && plant(crowd, member))
-            crowd->intact = false;
-        ending = try_in_crowd(crowd, member, AUDIT_OFF);
+        if (group->intact && !member->destructive && plant(group, member))
+            group->intact = false;
+        ending = try_in_group(group, member, AUDIT_OFF);
     }
     if (ending == TRIAL_NOT_RUN)
-        member->failures = member->stumbled = 0;
+        member->failures = member->failed_to_plant = 0;
 }
 
 static void report_assumption(struct audit *audit, const struct member *member) {
-    struct subject *subject = &audit->subjects[member->spec];
+    struct audit_subject *subject = &audit->subjects[member->spec];
     /* Of several resources, the one with the most foreign data is the likeliest cause. */
     uint32_t best = NONE;
     for (uint32_t i = 0; i < subject->spec.claim_count; i++)
-        if (subject->spec.claims[i].contract & SP_OWN_DATA &&
+        if (sp_cleanup_of(&subject->spec.claims[i]) == CLEANUP_NONE &&
             (best == NONE || subject->evidence[i].met.total > subject->evidence[best].met.total))
             best = i;
     const struct claim *claim = &subject->spec.claims[best];
-    const struct sample *met = &subject->evidence[best].met;
-    struct dealings dealings = {&subject->spec, claim, &audit->resources[claim->resource]};
-    sp_report_assumption(dealings, &member->failure, &met->changes, met->total, &audit->listener);
-    sp_audit_attach(audit, sp_evidence_of_assumption(dealings, &member->failure, met));
+    const struct change_sample *met = &subject->evidence[best].met;
+    struct audited_claim claimed = {&subject->spec, claim, &audit->resources[claim->resource]};
+    sp_report_assumption(claimed, &member->failure, &met->changes, met->total, &audit->listener);
+    sp_audit_attach(audit, sp_evidence_of_assumption(claimed, &member->failure, met));
     sp_audit_rule(audit, member->spec, PROMISE_OWN_READS, STANDING_BROKEN);
     subject->obstacle = "the spec fails among other data";
 }
 
 static void judge_suspect(struct audit *audit, const struct member *member) {
     enum audit_mode audit_mode = member->watched ? AUDIT_OFF : AUDIT_OBSERVE;
-    enum ending ending = try_alone(audit, member->spec, audit_mode, false);
+    enum trial_ending ending = try_alone(audit, member->spec, audit_mode, false);
     if (ending != TRIAL_PASSED || !member->failures)
         return;
     if (member->failures < CONFIRMATIONS) {
@@ -172,69 +169,46 @@ static void judge_suspect(struct audit *audit, const struct member *member) {
     report_assumption(audit, member);
 }
 
-static void audit_crowd(struct crowd *crowd) {
-    crowd->plantings_left = (uint64_t)crowd->count * PLANTINGS_PER_SPEC + SPARE_PLANTINGS;
-    for (uint32_t i = 0; i < crowd->count; i++)
-        check_member(crowd, &crowd->members[i]);
-    for (uint32_t i = 0; i < crowd->count; i++) {
-        struct member *member = &crowd->members[i];
-        if (member->failures || member->stumbled || crowd->audit->each_clean)
-            judge_suspect(crowd->audit, member);
+static void audit_group(struct own_data_group *group) {
+    group->plantings_left = (uint64_t)group->count * PLANTINGS_PER_SPEC + EXTRA_PLANTINGS;
+    for (uint32_t i = 0; i < group->count; i++)
+        check_member(group, &group->members[i]);
+    for (uint32_t i = 0; i < group->count; i++) {
+        struct member *member = &group->members[i];
+        if (member->failures || member->failed_to_plant || group->audit->each_clean)
+            judge_suspect(group->audit, member);
         sp_failure_free(&member->failure);
     }
 }
 
-static bool joins_crowd(struct audit *audit, uint32_t spec) {
+static bool joins_group(struct audit *audit, uint32_t spec) {
     const struct audited_spec *facts = &audit->subjects[spec].spec;
     bool has_own_data = false;
     for (uint32_t i = 0; i < facts->claim_count; i++) {
-        if (!(facts->claims[i].contract & SP_OWN_DATA))
+        if (sp_cleanup_of(&facts->claims[i]) != CLEANUP_NONE)
             continue;
-        if (!sp_stock_can_be_crowded(audit, facts->claims[i].resource))
+        if (!sp_contents_can_be_planted(audit, facts->claims[i].resource))
             return false;
         has_own_data = true;
     }
     return has_own_data;
 }
 
-static void drive(void *context, struct runner *runner) {
+void sp_audit_drive(void *context, struct runner *runner) {
     struct audit *audit = context;
     audit->runner = runner;
-    struct crowd crowd = {.audit = audit};
+    struct own_data_group group = {.audit = audit};
     for (uint32_t spec = 0; spec < audit->plan->spec_count; spec++) {
-        if (joins_crowd(audit, spec))
-            APPEND(crowd.members, crowd.count)->spec = spec;
+        if (joins_group(audit, spec))
+            APPEND(group.members, group.count)->spec = spec;
         else if (audit->plan->specs[spec].run_count)
             try_alone(audit, spec, AUDIT_OBSERVE, false);
     }
-    audit_crowd(&crowd);
-    free(crowd.members);
+    audit_group(&group);
+    free(group.members);
     restore_all(audit);
     for (uint32_t spec = 0; spec < audit->plan->spec_count; spec++)
-        sp_stock_judge(audit, spec);
+        sp_contents_judge(audit, spec);
     if (audit->show_progress)
         fputs("\r\033[K", stderr);
-}
-
-struct driver *sp_audit_script(struct audit *audit) {
-    struct driver *script = sp_alloc(1, sizeof *script);
-    *script = (struct driver){drive, sp_trial_observe, audit};
-    return script;
-}
-
-/* Runs are meant to fail here, so the runner's own status counts only for the environment. */
-enum exit_status sp_audit_carry_out(struct audit *audit, struct session *session) {
-    const struct options *options = session->options;
-    audit->show_progress = !options->quiet && sp_is_terminal(STDERR_FILENO);
-    struct reporter *reporters[] = {
-        sp_trial_reporter(audit),
-        sp_error_reporter(stderr, sp_options_color(options, STDERR_FILENO))};
-    enum exit_status status = sp_session_run(session, reporters, COUNT_OF(reporters));
-    for (size_t i = 0; i < COUNT_OF(reporters); i++)
-        reporters[i]->destroy(reporters[i]);
-    sp_globals_judge(audit);
-    sp_audit_conclude(audit);
-    if (status != STATUS_ENVIRONMENT)
-        status = audit->error_count || sp_signals_interruption() ? STATUS_FAILED : STATUS_PASSED;
-    return status;
 }

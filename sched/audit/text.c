@@ -65,7 +65,7 @@ static void write_limits(const struct audit *audit, struct sheet *sheet) {
 
 static void write_unreadable(const struct audit *audit, bool verbose, struct sheet *sheet) {
     for (uint32_t i = 0; i < audit->plan->resource_count; i++) {
-        struct changes objects = sp_inventory_unreadable(&audit->stocks[i].shared, true);
+        struct changes objects = sp_inventory_unreadable(&audit->contents[i].shared, true);
         size_t shown = 0;
         for (; shown < objects.count && (verbose || shown < NAMED_OBJECTS); shown++) {
             char *line = sp_format("not covered: %s in '%s': %s", objects.items[shown].group,
@@ -82,7 +82,7 @@ static void write_unreadable(const struct audit *audit, bool verbose, struct she
 }
 
 /* The promises of the spec that are not proven for this reason, as bits. */
-static unsigned doubted_for(const struct subject *subject, const char *reason) {
+static unsigned doubted_for(const struct audit_subject *subject, const char *reason) {
     unsigned promises = 0;
     for (enum promise promise = 0; promise < PROMISE_COUNT; promise++)
         if (subject->verdicts[promise].standing == STANDING_NOT_PROVEN &&
@@ -127,7 +127,7 @@ static uint64_t write_doubts(const struct audit *audit, bool verbose, struct she
     uint64_t count = 0;
     for (uint32_t i = 0; i < audit->plan->spec_count; i++)
         for (enum promise promise = 0; promise < PROMISE_COUNT; promise++) {
-            const struct verdict *verdict = &audit->subjects[i].verdicts[promise];
+            const struct promise_verdict *verdict = &audit->subjects[i].verdicts[promise];
             count += verdict->standing == STANDING_NOT_PROVEN;
             if (verdict->standing == STANDING_NOT_PROVEN && !(told[i] >> promise & 1))
                 write_doubt(audit, i, verdict->reason, verbose ? NONE : NAMED_SPECS, told, sheet);

@@ -8,12 +8,12 @@
 #include <string.h>
 
 enum {
-    KEPT_REMNANTS = 300
+    KEPT_LEFTOVERS = 300
 };
 
-struct trial {
+struct audit_trial {
     uint32_t spec;
-    enum ending ending;
+    enum trial_ending ending;
     struct audited_failure failure;
     struct leaks leaks;
     bool measured[PROMISE_COUNT];
@@ -52,8 +52,8 @@ void sp_trial_report_failure(struct audit *audit, uint32_t spec,
     const struct audited_spec *facts = spec == NONE ? NULL : &audit->subjects[spec].spec;
     const struct audited_resource *doubt = NULL;
     for (uint32_t i = 0; facts && i < facts->claim_count; i++)
-        if (audit->stocks[facts->claims[i].resource].tainted &&
-            !(facts->claims[i].contract & SP_NAMESPACE))
+        if (audit->contents[facts->claims[i].resource].tainted &&
+            sp_cleanup_of(&facts->claims[i]) != CLEANUP_NAMESPACE)
             doubt = &audit->resources[facts->claims[i].resource];
     sp_report_failure(facts, failure, flaky, doubt, &audit->listener);
     for (enum promise promise = 0; facts && promise < PROMISE_COUNT; promise++)
@@ -61,13 +61,13 @@ void sp_trial_report_failure(struct audit *audit, uint32_t spec,
 }
 
 static void hear_result(struct audit *audit, const struct event *event) {
-    static const enum ending endings[] = {[SP_PASSED] = TRIAL_PASSED,
-                                          [SP_FLAKY] = TRIAL_PASSED,
-                                          [SP_FAILED] = TRIAL_FAILED,
-                                          [SP_SKIPPED] = TRIAL_SKIPPED,
-                                          [SP_NOT_RUN] = TRIAL_NOT_RUN};
-    enum ending ending = endings[event->result->outcome];
-    struct trial *trial = audit->trial;
+    static const enum trial_ending endings[] = {[SP_PASSED] = TRIAL_PASSED,
+                                                [SP_FLAKY] = TRIAL_PASSED,
+                                                [SP_FAILED] = TRIAL_FAILED,
+                                                [SP_SKIPPED] = TRIAL_SKIPPED,
+                                                [SP_NOT_RUN] = TRIAL_NOT_RUN};
+    enum trial_ending ending = endings[event->result->outcome];
+    struct audit_trial *trial = audit->trial;
     if (trial && ending > trial->ending) {
         trial->ending = ending;
         if (ending == TRIAL_FAILED)
@@ -90,7 +90,7 @@ static bool report(struct reporter *self, const struct event *event, struct buff
         hear_result(audit, event);
     if (event->kind == EVENT_STEP && event->step->kind == STEP_SAVE_BASELINE &&
         event->step->resource != NONE)
-        audit->stocks[event->step->resource].saves_baseline = true;
+        audit->contents[event->step->resource].saves_baseline = true;
     return true;
 }
 
@@ -106,7 +106,7 @@ struct reporter *sp_trial_reporter(struct audit *audit) {
 
 void sp_trial_observe(void *context, const char *bytes, size_t size) {
     struct audit *audit = context;
-    struct trial *trial = audit->trial;
+    struct audit_trial *trial = audit->trial;
     uint32_t nodes = trial ? sp_plan_catalogue(audit->plan, trial->spec)->node_count : 0;
     struct observation seen;
     if (!sp_observation_decode(bytes, size, nodes, &seen))
@@ -121,25 +121,25 @@ void sp_trial_observe(void *context, const char *bytes, size_t size) {
     if (seen.kind == OBSERVED_BALANCE) {
         leaks->amounts[seen.subject] = seen.value;
         trial->measured[seen.subject] = true;
-    } else if (seen.kind != OBSERVED_REMNANT) {
+    } else if (seen.kind != OBSERVED_LEFTOVER) {
         sp_globals_note(audit, trial->spec, &seen);
-    } else if (seen.step != STEP_NONE && leaks->remnant_count < KEPT_REMNANTS) {
-        *APPEND(leaks->remnants, leaks->remnant_count) =
-            (struct remnant){(enum promise)seen.subject, seen.value, sp_copy(seen.name),
-                             sp_audit_site(audit, trial->spec, seen.step, seen.node)};
+    } else if (seen.step != STEP_NONE && leaks->leftover_count < KEPT_LEFTOVERS) {
+        *APPEND(leaks->leftovers, leaks->leftover_count) =
+            (struct leftover){(enum promise)seen.subject, seen.value, sp_copy(seen.name),
+                              sp_audit_site(audit, trial->spec, seen.step, seen.node)};
     }
 }
 
-static void free_trial(struct trial *trial) {
+static void free_trial(struct audit_trial *trial) {
     sp_failure_free(&trial->failure);
-    for (uint32_t i = 0; i < trial->leaks.remnant_count; i++) {
-        free((void *)trial->leaks.remnants[i].name);
-        free((void *)trial->leaks.remnants[i].site.path);
+    for (uint32_t i = 0; i < trial->leaks.leftover_count; i++) {
+        free((void *)trial->leaks.leftovers[i].name);
+        free((void *)trial->leaks.leftovers[i].site.path);
     }
-    free(trial->leaks.remnants);
+    free(trial->leaks.leftovers);
 }
 
-static void run(struct audit *audit, struct trial *trial, enum audit_mode audit_mode) {
+static void run(struct audit *audit, struct audit_trial *trial, enum audit_mode audit_mode) {
     audit->trial = trial;
     sp_driver_spec(audit->runner, trial->spec, audit_mode);
     if (sp_driver_is_stopped(audit->runner))
@@ -147,23 +147,23 @@ static void run(struct audit *audit, struct trial *trial, enum audit_mode audit_
 }
 
 /* Whether each of the first `count` rounds left some. */
-static bool keeps_leaving(const struct trial *rounds, uint32_t count, enum promise promise) {
+static bool keeps_leaving(const struct audit_trial *rounds, uint32_t count, enum promise promise) {
     for (uint32_t i = 0; i < count; i++)
         if (rounds[i].ending != TRIAL_PASSED || !rounds[i].leaks.amounts[promise])
             return false;
     return true;
 }
 
-static bool needs_repeat(const struct trial *rounds, uint32_t count) {
+static bool needs_repeat(const struct audit_trial *rounds, uint32_t count) {
     for (enum promise promise = PROMISE_MEMORY; promise < PROMISE_COUNT; promise++)
         if (count < TRACING_ROUND && keeps_leaving(rounds, count, promise))
             return true;
     return false;
 }
 
-static void judge_leak(struct audit *audit, const struct trial *rounds, uint32_t count,
+static void judge_leak(struct audit *audit, const struct audit_trial *rounds, uint32_t count,
                        enum promise promise) {
-    const struct trial *last = &rounds[count - 1];
+    const struct audit_trial *last = &rounds[count - 1];
     uint32_t spec = last->spec;
     if (!rounds[0].measured[promise]) {
         sp_audit_doubt(audit, spec, promise, "%s",
@@ -189,12 +189,12 @@ static void judge_leak(struct audit *audit, const struct trial *rounds, uint32_t
 }
 
 /* A library's first use leaves things too, so only what is left every time counts. */
-enum ending sp_trial(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
-                     struct audited_failure *failure) {
-    struct trial rounds[TRACING_ROUND];
+enum trial_ending sp_trial(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
+                           struct audited_failure *failure) {
+    struct audit_trial rounds[TRACING_ROUND];
     uint32_t count = 0;
     do {
-        rounds[count] = (struct trial){.spec = spec};
+        rounds[count] = (struct audit_trial){.spec = spec};
         run(audit, &rounds[count++], audit_mode);
     } while (needs_repeat(rounds, count));
     /* A sanitizer has its say as the process ends. After a failed repeat, that proves nothing. */
@@ -202,7 +202,7 @@ enum ending sp_trial(struct audit *audit, uint32_t spec, enum audit_mode audit_m
         audit->trial = &rounds[0];
     sp_driver_end_process(audit->runner);
     audit->trial = NULL;
-    enum ending ending = rounds[0].ending;
+    enum trial_ending ending = rounds[0].ending;
     if (ending == TRIAL_PASSED && audit_mode == AUDIT_OBSERVE) {
         sp_audit_rule(audit, spec, PROMISE_GLOBALS, STANDING_KEPT);
         for (enum promise promise = PROMISE_MEMORY; promise < PROMISE_COUNT; promise++)

@@ -5,18 +5,6 @@
 
 #include "contracts/remark.h"
 
-enum promise {
-    PROMISE_NAMESPACE,
-    PROMISE_OWN_WRITES,
-    PROMISE_OWN_READS,
-    PROMISE_RESET,
-    PROMISE_GLOBALS,
-    PROMISE_MEMORY,
-    PROMISE_DESCRIPTORS,
-    PROMISE_THREADS,
-    PROMISE_COUNT
-};
-
 /* The code of the finding that it was broken. */
 const char *sp_promise_code(enum promise promise);
 
@@ -82,8 +70,8 @@ bool sp_are_own_remains(const struct changes *changes, const struct audited_spec
  * group whose number of entries is wrong counts. They must be sorted by group. */
 void sp_keep_unrestored(struct changes *changes, bool set_up_again);
 
-/* A spec's dealings with one resource. */
-struct dealings {
+/* A spec's claim on one resource. */
+struct audited_claim {
     const struct audited_spec *spec;
     const struct claim *claim;
     const struct audited_resource *resource;
@@ -97,14 +85,14 @@ struct audited_failure {
 };
 
 /* `changes` may be the first few of `total`. */
-void sp_report_escape(struct dealings dealings, const struct changes *changes, size_t total,
+void sp_report_escape(struct audited_claim claimed, const struct changes *changes, size_t total,
                       bool in_other_namespace, struct listener *listener);
-void sp_report_foreign_write(struct dealings dealings, const struct changes *changes, size_t total,
-                             struct listener *listener);
-void sp_report_incomplete_reset(struct dealings dealings, const struct changes *changes,
+void sp_report_foreign_write(struct audited_claim claimed, const struct changes *changes,
+                             size_t total, struct listener *listener);
+void sp_report_incomplete_reset(struct audited_claim claimed, const struct changes *changes,
                                 size_t total, struct listener *listener);
 /* `met` is a few of the `total` entries that were there beside the baseline. */
-void sp_report_assumption(struct dealings dealings, const struct audited_failure *failure,
+void sp_report_assumption(struct audited_claim claimed, const struct audited_failure *failure,
                           const struct changes *met, size_t total, struct listener *listener);
 /* No finding, but it keeps the spec's promises from being proven. `spec` is NULL for a failure
  * outside any. `doubt` may name a resource whose reset has left something behind. */
@@ -126,7 +114,7 @@ struct variable {
 };
 
 /* Where in a spec something happened. */
-struct site {
+struct spec_site {
     const struct audited_spec *spec;
     const char *step; /* "before_each" and so on; NULL: unknown */
     const char *path; /* of its node */
@@ -138,27 +126,27 @@ bool sp_is_exempt(const struct variable *variable);
 /* Whether SP_SAFE_GLOBAL(pattern) covers it. */
 bool sp_is_marked(const struct variable *variable, const char *pattern);
 /* Moves the writers that may run beside another of them to the front, in order, and counts them. */
-uint32_t sp_keep_rivals(struct site *writers, uint32_t count,
+uint32_t sp_keep_racers(struct spec_site *writers, uint32_t count,
                         const struct audited_resource *resources);
-/* There are at least two rivals. */
-void sp_report_shared_global(const struct variable *variable, const struct site *rivals,
+/* There are at least two racers. */
+void sp_report_shared_global(const struct variable *variable, const struct spec_site *racers,
                              uint32_t count, struct listener *listener);
 
 /* Leaks. */
 
 /* Bytes that one step allocated, or one descriptor or thread. */
-struct remnant {
+struct leftover {
     enum promise promise;
     uint64_t value; /* the bytes, or the number */
     const char *name;
-    struct site site;
+    struct spec_site site;
 };
 
 /* What a spec leaves each time that it runs. */
 struct leaks {
     uint64_t amounts[PROMISE_COUNT];
-    struct remnant *remnants;
-    uint32_t remnant_count;
+    struct leftover *leftovers;
+    uint32_t leftover_count;
 };
 
 /* Whether the bytes are no more than the C library keeps for the threads that were left. */

@@ -22,10 +22,11 @@ const char *sp_change_name(enum change_kind kind) {
 }
 
 void sp_keep_forbidden(uint32_t contract, struct changes *changes) {
+    enum writes writes = sp_contract_of(contract)->writes;
     size_t kept = 0;
     for (size_t i = 0; i < changes->count; i++)
-        if (contract & SP_NAMESPACE ||
-            (contract & SP_OWN_DATA && changes->items[i].kind != CHANGE_ADDED))
+        if (writes == WRITES_NOTHING ||
+            (writes == WRITES_ADDITIONS && changes->items[i].kind != CHANGE_ADDED))
             changes->items[kept++] = changes->items[i];
     changes->count = kept;
 }
@@ -94,11 +95,11 @@ static void show_changes(const char *const verbs[3], const struct changes *chang
     show_rest(shown, total, listener);
 }
 
-static const char *const deeds[] = {"it added", "it changed", "it removed"};
+static const char *const change_verbs[] = {"it added", "it changed", "it removed"};
 
-static void offer_whole_resource(struct dealings dealings, struct listener *listener) {
-    const struct audited_resource *resource = dealings.resource;
-    if (resource->usable & SP_NAMESPACE && dealings.claim->contract & SP_OWN_DATA)
+static void offer_whole_resource(struct audited_claim claimed, struct listener *listener) {
+    const struct audited_resource *resource = claimed.resource;
+    if (resource->usable & SP_NAMESPACE && sp_cleanup_of(claimed.claim) == CLEANUP_NONE)
         listener->say(listener, REMARK_FIX, NOWHERE,
                       "or give it a copy of its own: sp_uses(%s, SP_NAMESPACE)", resource->name);
     else if (resource->usable & SP_RESET)
@@ -107,48 +108,48 @@ static void offer_whole_resource(struct dealings dealings, struct listener *list
                       resource->name);
 }
 
-void sp_report_escape(struct dealings dealings, const struct changes *changes, size_t total,
+void sp_report_escape(struct audited_claim claimed, const struct changes *changes, size_t total,
                       bool in_other_namespace, struct listener *listener) {
-    const char *resource = dealings.resource->name;
-    listener->begin(listener, sp_promise_code(PROMISE_NAMESPACE), dealings.spec->index);
-    listener->say(listener, REMARK_ERROR, dealings.claim->place,
-                  "spec '%s' claims a namespace of '%s', but changed %s", dealings.spec->name,
+    const char *resource = claimed.resource->name;
+    listener->begin(listener, sp_promise_code(PROMISE_NAMESPACE), claimed.spec->index);
+    listener->say(listener, REMARK_ERROR, claimed.claim->place,
+                  "spec '%s' claims a namespace of '%s', but changed %s", claimed.spec->name,
                   resource, in_other_namespace ? "another namespace" : "something outside it");
-    show_changes(deeds, changes, total, NULL, listener);
+    show_changes(change_verbs, changes, total, NULL, listener);
     listener->say(listener, REMARK_WHY, NOWHERE,
                   "other specs run beside it, and dropping its namespace does not undo this");
     listener->say(listener, REMARK_FIX, NOWHERE,
                   "keep all that it writes inside sp_endpoint(%s): no '..', no fixed path or "
                   "database name, nothing server-wide",
                   resource);
-    offer_whole_resource(dealings, listener);
+    offer_whole_resource(claimed, listener);
 }
 
-void sp_report_foreign_write(struct dealings dealings, const struct changes *changes, size_t total,
-                             struct listener *listener) {
-    listener->begin(listener, sp_promise_code(PROMISE_OWN_WRITES), dealings.spec->index);
+void sp_report_foreign_write(struct audited_claim claimed, const struct changes *changes,
+                             size_t total, struct listener *listener) {
+    listener->begin(listener, sp_promise_code(PROMISE_OWN_WRITES), claimed.spec->index);
     listener->say(
-        listener, REMARK_ERROR, dealings.claim->place,
+        listener, REMARK_ERROR, claimed.claim->place,
         "spec '%s' claims only its own data in '%s', but %s data that was there before it",
-        dealings.spec->name, dealings.resource->name, sp_change_name(changes->items[0].kind));
-    show_changes(deeds, changes, total, dealings.spec, listener);
+        claimed.spec->name, claimed.resource->name, sp_change_name(changes->items[0].kind));
+    show_changes(change_verbs, changes, total, claimed.spec, listener);
     listener->say(listener, REMARK_WHY, NOWHERE,
                   "other specs use '%s' at the same time, and their data changes under them",
-                  dealings.resource->name);
+                  claimed.resource->name);
     listener->say(listener, REMARK_FIX, NOWHERE,
                   "create what it needs under keys from sp_unique_key(), and update or delete only "
                   "by those keys, in its teardown too");
-    offer_whole_resource(dealings, listener);
+    offer_whole_resource(claimed, listener);
 }
 
-void sp_report_incomplete_reset(struct dealings dealings, const struct changes *changes,
+void sp_report_incomplete_reset(struct audited_claim claimed, const struct changes *changes,
                                 size_t total, struct listener *listener) {
     static const char *const verbs[] = {"it left", "it did not restore", "it lost"};
-    const struct audited_resource *resource = dealings.resource;
-    listener->begin(listener, sp_promise_code(PROMISE_RESET), dealings.spec->index);
-    listener->say(listener, REMARK_ERROR, dealings.claim->place,
+    const struct audited_resource *resource = claimed.resource;
+    listener->begin(listener, sp_promise_code(PROMISE_RESET), claimed.spec->index);
+    listener->say(listener, REMARK_ERROR, claimed.claim->place,
                   "after spec '%s', a reset did not put '%s' back as sp_setup left it",
-                  dealings.spec->name, resource->name);
+                  claimed.spec->name, resource->name);
     show_changes(verbs, changes, total, NULL, listener);
     listener->say(listener, REMARK_NOTE, resource->place, "'%s' is reset by the provider '%s'",
                   resource->name, resource->provider);
@@ -170,23 +171,23 @@ static void show_failure(const struct audited_failure *failure, struct listener 
     }
 }
 
-void sp_report_assumption(struct dealings dealings, const struct audited_failure *failure,
+void sp_report_assumption(struct audited_claim claimed, const struct audited_failure *failure,
                           const struct changes *met, size_t total, struct listener *listener) {
-    listener->begin(listener, sp_promise_code(PROMISE_OWN_READS), dealings.spec->index);
-    listener->say(listener, REMARK_ERROR, dealings.claim->place,
+    listener->begin(listener, sp_promise_code(PROMISE_OWN_READS), claimed.spec->index);
+    listener->say(listener, REMARK_ERROR, claimed.claim->place,
                   "spec '%s' passes when '%s' is clean, but fails among other data",
-                  dealings.spec->name, dealings.resource->name);
+                  claimed.spec->name, claimed.resource->name);
     show_failure(failure, listener);
     size_t shown = 0;
     for (; shown < met->count && shown < SHOWN_NEIGHBOURS; shown++)
-        show_entry("it ran beside", &met->items[shown], dealings.spec, listener);
+        show_entry("it ran beside", &met->items[shown], claimed.spec, listener);
     show_rest(shown, total, listener);
     listener->say(listener, REMARK_WHY, NOWHERE,
                   "SP_OWN_DATA hands over '%s' as it is, with whatever other specs have put there",
-                  dealings.resource->name);
+                  claimed.resource->name);
     listener->say(listener, REMARK_FIX, NOWHERE,
                   "count and list only what it created, and take each key from sp_unique_key()");
-    offer_whole_resource(dealings, listener);
+    offer_whole_resource(claimed, listener);
 }
 
 void sp_report_failure(const struct audited_spec *spec, const struct audited_failure *failure,

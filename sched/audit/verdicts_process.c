@@ -60,33 +60,32 @@ static bool may_share_process(const struct audited_spec *a, const struct audited
         return false;
     for (const struct claim *x = a->claims; x && x < a->claims + a->claim_count; x++)
         for (const struct claim *y = b->claims; y && y < b->claims + b->claim_count; y++)
-            if (x->resource == y->resource &&
-                ((x->contract | y->contract) & (SP_RESET | SP_EXCLUSIVE) ||
-                 resources[x->resource].capacity == 1))
+            if (x->resource == y->resource && (!sp_claims_may_overlap(x->contract, y->contract) ||
+                                               resources[x->resource].capacity == 1))
                 return false;
     return true;
 }
 
-/* A writer that is dropped was nobody's rival, so it is not missed when later ones are judged. */
-uint32_t sp_keep_rivals(struct site *writers, uint32_t count,
+/* A writer that is dropped raced with nobody, so it is not missed when later ones are judged. */
+uint32_t sp_keep_racers(struct spec_site *writers, uint32_t count,
                         const struct audited_resource *resources) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++) {
-        bool is_rival = false;
-        for (uint32_t j = 0; j < count && !is_rival; j++)
-            is_rival = may_share_process(writers[i].spec, writers[j].spec, resources);
-        if (!is_rival)
+        bool is_racer = false;
+        for (uint32_t j = 0; j < count && !is_racer; j++)
+            is_racer = may_share_process(writers[i].spec, writers[j].spec, resources);
+        if (!is_racer)
             continue;
-        struct site rival = writers[i];
+        struct spec_site racer = writers[i];
         writers[i] = writers[kept];
-        writers[kept++] = rival;
+        writers[kept++] = racer;
     }
     return kept;
 }
 
 /* Ends a sentence that starts with the three texts. */
 static void show_site(const char *before, const char *what, const char *verb,
-                      const struct site *site, struct listener *listener) {
+                      const struct spec_site *site, struct listener *listener) {
     bool is_body = strcmp(site->step, "test") == 0 || strcmp(site->step, "context") == 0;
     const char *step = strcmp(site->step, "deferred") == 0 ? "deferred call" : site->step;
     listener->say(listener, REMARK_NOTE, site->place, "%s%s%s in the %s%s %s", before, what, verb,
@@ -103,15 +102,15 @@ static void write_mark(const struct variable *variable, char *mark, size_t size)
             *next = '*';
 }
 
-void sp_report_shared_global(const struct variable *variable, const struct site *rivals,
+void sp_report_shared_global(const struct variable *variable, const struct spec_site *racers,
                              uint32_t count, struct listener *listener) {
-    const struct audited_spec *first = rivals[0].spec;
+    const struct audited_spec *first = racers[0].spec;
     const char *kind = variable->unit ? "static" : "global", *name = variable->name;
     listener->begin(listener, sp_promise_code(PROMISE_GLOBALS), first->index);
     if (count == 2)
         listener->say(listener, REMARK_ERROR, first->place,
                       "specs '%s' and '%s' may run at once, and both write the %s variable '%s'",
-                      first->name, rivals[1].spec->name, kind, name);
+                      first->name, racers[1].spec->name, kind, name);
     else
         listener->say(listener, REMARK_ERROR, first->place,
                       "spec '%s' and %u others may run at once, and all write the %s variable '%s'",
@@ -122,7 +121,7 @@ void sp_report_shared_global(const struct variable *variable, const struct site 
         listener->say(listener, REMARK_NOTE, NOWHERE, "'%s' is defined in %s", name,
                       variable->unit ? variable->unit : variable->module);
     for (uint32_t i = 0; i < count && i < SHOWN_SITES; i++)
-        show_site("'", name, "' is written", &rivals[i], listener);
+        show_site("'", name, "' is written", &racers[i], listener);
     if (count > SHOWN_SITES)
         listener->say(listener, REMARK_NOTE, NOWHERE, "and by %u more", count - SHOWN_SITES);
     char mark[2 * PATH_MAX];
@@ -145,15 +144,15 @@ bool sp_is_threads_memory(const struct leaks *leaks) {
            leaks->amounts[PROMISE_MEMORY] / leaks->amounts[PROMISE_THREADS] <= THREAD_BYTES;
 }
 
-static void show_remnant(const struct remnant *remnant, struct listener *listener) {
+static void show_leftover(const struct leftover *leftover, struct listener *listener) {
     char bytes[24];
-    snprintf(bytes, sizeof bytes, "%" PRIu64, remnant->value);
-    if (remnant->promise == PROMISE_MEMORY)
-        show_site("", bytes, " bytes were allocated", &remnant->site, listener);
-    else if (remnant->promise == PROMISE_DESCRIPTORS)
-        show_site("", remnant->name, " was opened", &remnant->site, listener);
+    snprintf(bytes, sizeof bytes, "%" PRIu64, leftover->value);
+    if (leftover->promise == PROMISE_MEMORY)
+        show_site("", bytes, " bytes were allocated", &leftover->site, listener);
+    else if (leftover->promise == PROMISE_DESCRIPTORS)
+        show_site("", leftover->name, " was opened", &leftover->site, listener);
     else
-        show_site("a thread named '", remnant->name, "' was started", &remnant->site, listener);
+        show_site("a thread named '", leftover->name, "' was started", &leftover->site, listener);
 }
 
 void sp_report_leak(const struct audited_spec *spec, enum promise promise,
@@ -183,12 +182,12 @@ void sp_report_leak(const struct audited_spec *spec, enum promise promise,
                   words[promise].thing, amount == 1 ? "" : "s", words[promise].state);
     uint32_t count = 0;
     uint64_t traced = 0;
-    for (uint32_t i = 0; i < leaks->remnant_count; i++) {
-        if (leaks->remnants[i].promise != promise)
+    for (uint32_t i = 0; i < leaks->leftover_count; i++) {
+        if (leaks->leftovers[i].promise != promise)
             continue;
-        traced += promise == PROMISE_MEMORY ? leaks->remnants[i].value : 1;
+        traced += promise == PROMISE_MEMORY ? leaks->leftovers[i].value : 1;
         if (count++ < SHOWN_SITES)
-            show_remnant(&leaks->remnants[i], listener);
+            show_leftover(&leaks->leftovers[i], listener);
     }
     if (count > SHOWN_SITES)
         listener->say(listener, REMARK_NOTE, NOWHERE, "and more");

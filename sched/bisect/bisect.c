@@ -1,8 +1,8 @@
-/* spec-par bisect: names the specs that make a test fail. */
+#include "sched/bisect/bisect.h"
+
 #include "sched/base/memory.h"
 #include "sched/bisect/culprits.h"
 #include "sched/bisect/trial.h"
-#include "sched/cli/command.h"
 #include "sched/report/text.h"
 
 #include <stdio.h>
@@ -24,7 +24,7 @@ struct tally {
 
 struct bisection {
     const struct options *options;
-    struct inquiry inquiry;
+    struct failed_test failure;
     enum arrangement arrangement;
     uint32_t attempts; /* runs that must all pass to clear a set */
     bool *present;     /* for each suspect */
@@ -37,7 +37,7 @@ static uint32_t run_count(const struct bisection *bisection) {
     return bisection->alone.runs + bisection->accompanied.runs;
 }
 
-static void show_progress(const struct bisection *bisection, const struct trial *trial,
+static void show_progress(const struct bisection *bisection, const struct bisect_trial *trial,
                           bool failed) {
     if (bisection->options->quiet)
         return;
@@ -50,16 +50,16 @@ static void show_progress(const struct bisection *bisection, const struct trial 
 }
 
 /* Alone, the test keeps the slots of the failed run: `process-state` needs them, not a culprit. */
-static struct trial trial_of(const struct bisection *bisection, const bool *present) {
-    return sp_trial_make(&bisection->inquiry, bisection->options,
-                         present ? bisection->arrangement : ARRANGE_REPLAY, present);
+static struct bisect_trial trial_of(const struct bisection *bisection, const bool *present) {
+    return sp_bisect_trial_make(&bisection->failure, bisection->options,
+                                present ? bisection->arrangement : ARRANGE_REPLAY, present);
 }
 
 static bool fails_once(struct bisection *bisection, const bool *present) {
     if (bisection->trouble != STATUS_PASSED)
         return false;
-    struct trial trial = trial_of(bisection, present);
-    enum exit_status status = sp_trial_run(&trial, &bisection->message);
+    struct bisect_trial trial = trial_of(bisection, present);
+    enum exit_status status = sp_bisect_trial_run(&trial, &bisection->message);
     if (status == STATUS_PASSED || status == STATUS_FAILED) {
         struct tally *tally = present ? &bisection->accompanied : &bisection->alone;
         tally->runs++;
@@ -68,7 +68,7 @@ static bool fails_once(struct bisection *bisection, const bool *present) {
     } else {
         bisection->trouble = status;
     }
-    sp_trial_free(&trial);
+    sp_bisect_trial_free(&trial);
     return status == STATUS_FAILED;
 }
 
@@ -104,44 +104,44 @@ static bool confirm(struct bisection *bisection) {
 }
 
 static bool search(struct bisection *bisection, enum arrangement arrangement, bool only_beside) {
-    const struct inquiry *inquiry = &bisection->inquiry;
-    for (uint32_t i = 0; i < inquiry->suspect_count; i++)
-        bisection->present[i] = inquiry->suspects[i].beside || !only_beside;
+    const struct failed_test *failure = &bisection->failure;
+    for (uint32_t i = 0; i < failure->suspect_count; i++)
+        bisection->present[i] = failure->suspects[i].beside || !only_beside;
     bisection->arrangement = arrangement;
     bisection->attempts = arrangement == ARRANGE_SERIAL ? 1 : OVERLAP_ATTEMPTS;
     uint32_t before = run_count(bisection);
     if (is_over(bisection) || !fails(bisection, bisection->present) || is_over(bisection))
         return false;
     bisection->attempts *= run_count(bisection) - before; /* the rarer, the more */
-    sp_find_culprits(bisection->present, inquiry->suspect_count, fails, bisection);
+    sp_find_culprits(bisection->present, failure->suspect_count, fails, bisection);
     return confirm(bisection);
 }
 
 /* From the arrangement that is easiest to repeat to the one that is most like the failed run. */
 static bool find_culprits(struct bisection *bisection) {
-    const struct inquiry *inquiry = &bisection->inquiry;
+    const struct failed_test *failure = &bisection->failure;
     uint32_t beside = 0;
-    for (uint32_t i = 0; i < inquiry->suspect_count; i++)
-        beside += inquiry->suspects[i].beside;
-    if (!inquiry->suspect_count)
+    for (uint32_t i = 0; i < failure->suspect_count; i++)
+        beside += failure->suspects[i].beside;
+    if (!failure->suspect_count)
         return false;
     if (search(bisection, ARRANGE_SERIAL, false))
         return true;
     return beside &&
            (search(bisection, ARRANGE_OVERLAP, true) ||
-            (beside < inquiry->suspect_count && search(bisection, ARRANGE_OVERLAP, false)) ||
-            (inquiry->jobs > 1 && search(bisection, ARRANGE_REPLAY, false)));
+            (beside < failure->suspect_count && search(bisection, ARRANGE_OVERLAP, false)) ||
+            (failure->jobs > 1 && search(bisection, ARRANGE_REPLAY, false)));
 }
 
 static void add_command(const struct bisection *bisection, const bool *present,
                         struct buffer *out) {
-    struct trial trial = trial_of(bisection, present);
+    struct bisect_trial trial = trial_of(bisection, present);
     struct buffer command = {0};
-    sp_trial_command(&trial, &command);
+    sp_bisect_trial_command(&trial, &command);
     sp_buffer_printf(out, "The failure:\n  %s\nTo reproduce it:\n  %s\n",
                      sp_buffer_text(&bisection->message), sp_buffer_text(&command));
     sp_buffer_free(&command);
-    sp_trial_free(&trial);
+    sp_bisect_trial_free(&trial);
 }
 
 static void add_culprit(const struct bisection *bisection, const struct suspect *culprit,
@@ -159,9 +159,9 @@ static void add_culprit(const struct bisection *bisection, const struct suspect 
 static void add_culprits(const struct bisection *bisection, struct buffer *out) {
     sp_buffer_printf(out, " passes alone, and fails (%u of %u runs) when it runs\n",
                      bisection->confirmed.failures, bisection->confirmed.runs);
-    for (uint32_t i = 0; i < bisection->inquiry.suspect_count; i++)
+    for (uint32_t i = 0; i < bisection->failure.suspect_count; i++)
         if (bisection->present[i])
-            add_culprit(bisection, &bisection->inquiry.suspects[i], out);
+            add_culprit(bisection, &bisection->failure.suspects[i], out);
     add_command(bisection, bisection->present, out);
 }
 
@@ -200,11 +200,11 @@ static void add_no_culprit(const struct bisection *bisection, struct buffer *out
 }
 
 static void introduce(const struct bisection *bisection) {
-    const struct inquiry *inquiry = &bisection->inquiry;
+    const struct failed_test *failure = &bisection->failure;
     if (!bisection->options->quiet)
-        fprintf(stderr, "%u suspect%s%s\n", inquiry->suspect_count,
-                sp_plural(inquiry->suspect_count),
-                inquiry->recorded ? " ran before or beside the test when it last failed"
+        fprintf(stderr, "%u suspect%s%s\n", failure->suspect_count,
+                sp_plural(failure->suspect_count),
+                failure->recorded ? " ran before or beside the test when it last failed"
                                   : ": no run is recorded in which the test failed among others");
 }
 
@@ -215,7 +215,7 @@ static enum exit_status conclude(struct bisection *bisection) {
     if (!found && bisection->alone.runs < PATIENCE)
         run_alone(bisection, PATIENCE - bisection->alone.runs);
     struct buffer verdict = {0};
-    sp_text_add_name(&verdict, bisection->inquiry.test.path);
+    sp_text_add_name(&verdict, bisection->failure.test.path);
     if (found)
         add_culprits(bisection, &verdict);
     else if (bisection->alone.failures)
@@ -230,29 +230,15 @@ static enum exit_status conclude(struct bisection *bisection) {
     return found ? STATUS_PASSED : STATUS_FAILED;
 }
 
-static enum exit_status bisect(const struct options *options, const void *settings) {
-    (void)settings;
+enum exit_status sp_bisect(const struct options *options) {
     struct bisection bisection = {.options = options};
-    enum exit_status status = sp_inquiry_open(&bisection.inquiry, options);
+    enum exit_status status = sp_failed_test_open(&bisection.failure, options);
     if (status == STATUS_PASSED) {
-        bisection.present = sp_alloc(bisection.inquiry.suspect_count, sizeof(bool));
+        bisection.present = sp_alloc(bisection.failure.suspect_count, sizeof(bool));
         status = conclude(&bisection);
     }
     free(bisection.present);
     sp_buffer_free(&bisection.message);
-    sp_inquiry_free(&bisection.inquiry);
+    sp_failed_test_free(&bisection.failure);
     return status;
 }
-
-const struct command sp_bisect_command = {
-    .name = "bisect",
-    .summary = "find the specs that make a test fail",
-    .description =
-        "Takes the test that --filter names, or else the one that failed last. Checks that it "
-        "passes\n"
-        "alone, narrows down the specs that ran before and beside it, and prints the command that\n"
-        "reproduces the failure. The status is 0 if it names culprits, and 1 if it cannot.\n",
-    .takes_executables = true,
-    .groups = FLAGS_ALL,
-    .omitted = (const char *const[]){PLAIN_RUN_FLAGS, "in-order", "verbose", NULL},
-    .run = bisect};

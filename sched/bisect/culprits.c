@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-struct search {
+struct culprit_search {
     bool *present;      /* the culprits so far, and whatever was last tried with them */
     uint32_t *suspects; /* those who are neither culprits nor cleared */
     uint32_t suspect_count;
@@ -13,7 +13,7 @@ struct search {
 };
 
 /* Tries the culprits with the suspects from `first` on. */
-static bool fails_from(const struct search *search, uint32_t first) {
+static bool fails_from(const struct culprit_search *search, uint32_t first) {
     for (uint32_t i = 0; i < search->suspect_count; i++)
         search->present[search->suspects[i]] = i >= first;
     return search->fails(search->context, search->present);
@@ -22,7 +22,7 @@ static bool fails_from(const struct search *search, uint32_t first) {
 /* Finds the last suspect from which on the failure still happens, and clears those before it.
  * Leaving out the earliest first keeps a spec that cleans up from hiding a culprit: whatever ran
  * after the culprit in the failing run stays in each trial until the culprit is known. */
-static void find_next(struct search *search) {
+static void find_next(struct culprit_search *search) {
     uint32_t failing = 0, passing = search->suspect_count;
     while (passing - failing > 1) {
         uint32_t middle = failing + (passing - failing) / 2;
@@ -35,7 +35,8 @@ static void find_next(struct search *search) {
 }
 
 /* A culprit may have been needed only to undo what a suspect did who has since been cleared. */
-static void drop_spare_culprits(const struct search *search, uint32_t count, uint32_t culprits) {
+static void drop_needless_culprits(const struct culprit_search *search, uint32_t count,
+                                   uint32_t culprits) {
     for (bool dropped = true; dropped;) {
         dropped = false;
         for (uint32_t i = 0; i < count && culprits > 1; i++) {
@@ -51,7 +52,7 @@ static void drop_spare_culprits(const struct search *search, uint32_t count, uin
 
 void sp_find_culprits(bool *present, uint32_t count, failure_test fails, void *context) {
     uint32_t *suspects = sp_alloc(count, sizeof *suspects), culprits = 0;
-    struct search search = {present, suspects, 0, fails, context};
+    struct culprit_search search = {present, suspects, 0, fails, context};
     for (uint32_t i = 0; i < count; i++)
         if (present[i])
             suspects[search.suspect_count++] = i;
@@ -59,6 +60,6 @@ void sp_find_culprits(bool *present, uint32_t count, failure_test fails, void *c
         find_next(&search);
         culprits++;
     } while (search.suspect_count && !fails_from(&search, search.suspect_count));
-    drop_spare_culprits(&search, count, culprits);
+    drop_needless_culprits(&search, count, culprits);
     free(suspects);
 }

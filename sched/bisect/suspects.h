@@ -16,7 +16,7 @@ struct suspect {
 };
 
 /* Zero is empty; it owns all it points to. */
-struct inquiry {
+struct failed_test {
     struct suspect test;
     struct suspect *suspects; /* in order of their start */
     uint32_t suspect_count;
@@ -28,8 +28,8 @@ struct inquiry {
 /* Orders two `struct suspect` by their start, for qsort. */
 int sp_suspect_compare(const void *left, const void *right);
 
-/* Prints its own errors. Free the inquiry whatever it returns. */
-enum exit_status sp_inquiry_open(struct inquiry *inquiry, const struct options *options);
-void sp_inquiry_free(struct inquiry *inquiry);
+/* Prints its own errors. Free `failure` whatever it returns. */
+enum exit_status sp_failed_test_open(struct failed_test *failure, const struct options *options);
+void sp_failed_test_free(struct failed_test *failure);
 
 #endif

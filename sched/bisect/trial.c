@@ -1,10 +1,10 @@
 #include "sched/bisect/trial.h"
 
 #include "sched/base/memory.h"
-#include "sched/cli/command.h"
 #include "sched/process/signals.h"
 #include "sched/report/shell.h"
 #include "sched/report/text.h"
+#include "sched/session/complain.h"
 #include "sched/session/session.h"
 
 #include <stdlib.h>
@@ -28,17 +28,18 @@ static int compare_members(const void *left, const void *right, void *arrangemen
     return order ? order : sp_suspect_compare(a, b);
 }
 
-struct trial sp_trial_make(const struct inquiry *inquiry, const struct options *options,
-                           enum arrangement arrangement, const bool *present) {
-    struct trial trial = {.inquiry = inquiry, .options = options, .jobs = 1};
-    *APPEND(trial.members, trial.member_count) = &inquiry->test;
-    for (uint32_t i = 0; present && i < inquiry->suspect_count; i++)
+struct bisect_trial sp_bisect_trial_make(const struct failed_test *failure,
+                                         const struct options *options,
+                                         enum arrangement arrangement, const bool *present) {
+    struct bisect_trial trial = {.failure = failure, .options = options, .jobs = 1};
+    *APPEND(trial.members, trial.member_count) = &failure->test;
+    for (uint32_t i = 0; present && i < failure->suspect_count; i++)
         if (present[i])
-            *APPEND(trial.members, trial.member_count) = &inquiry->suspects[i];
+            *APPEND(trial.members, trial.member_count) = &failure->suspects[i];
     for (uint32_t i = 1; arrangement == ARRANGE_OVERLAP && i < trial.member_count; i++)
         trial.jobs += trial.members[i]->beside && trial.jobs < MAX_OVERLAP;
     if (arrangement == ARRANGE_REPLAY)
-        trial.jobs = inquiry->jobs;
+        trial.jobs = failure->jobs;
     for (uint32_t i = 0; i < trial.member_count; i++)
         trial.serialize |= trial.members[i]->resets && trial.jobs > 1 && present;
     qsort_r(trial.members, trial.member_count, sizeof(struct suspect *), compare_members,
@@ -46,56 +47,57 @@ struct trial sp_trial_make(const struct inquiry *inquiry, const struct options *
     return trial;
 }
 
-void sp_trial_free(struct trial *trial) {
+void sp_bisect_trial_free(struct bisect_trial *trial) {
     free(trial->members);
 }
 
 /* What the command's filters do, without matching each of them against every test. */
-struct roster {
+struct member_ranks {
     const struct session *session;
     uint32_t **ranks; /* for each executable and node: 0, or the member's place, from 1 */
 };
 
-static uint32_t *rank_of(const struct roster *roster, const struct planned_spec *spec) {
-    return &roster->ranks[spec->executable][spec->spec->node];
+static uint32_t *rank_of(const struct member_ranks *members, const struct planned_spec *spec) {
+    return &members->ranks[spec->executable][spec->spec->node];
 }
 
 static bool is_member(void *context, const struct executable *executable, uint32_t test) {
-    const struct roster *roster = context;
-    const uint32_t *ranks = roster->ranks[executable - roster->session->executables];
+    const struct member_ranks *members = context;
+    const uint32_t *ranks = members->ranks[executable - members->session->executables];
     uint32_t node = test;
     while (node != NONE && !ranks[node])
         node = executable->catalogue->nodes[node].parent;
     return node != NONE;
 }
 
-static int compare_specs(const void *left, const void *right, void *roster) {
-    uint32_t a = *rank_of(roster, left), b = *rank_of(roster, right);
+static int compare_specs(const void *left, const void *right, void *members) {
+    uint32_t a = *rank_of(members, left), b = *rank_of(members, right);
     return (a > b) - (a < b);
 }
 
-static void make_plan(const struct trial *trial, struct session *session) {
-    struct roster roster = {session, sp_alloc(session->executable_count, sizeof(uint32_t *))};
+static void make_plan(const struct bisect_trial *trial, struct session *session) {
+    struct member_ranks members = {session,
+                                   sp_alloc(session->executable_count, sizeof(uint32_t *))};
     for (uint32_t i = 0; i < session->executable_count; i++)
-        roster.ranks[i] = sp_alloc(trial->inquiry->node_counts[i], sizeof(uint32_t));
+        members.ranks[i] = sp_alloc(trial->failure->node_counts[i], sizeof(uint32_t));
     for (uint32_t i = 0; i < trial->member_count; i++)
-        roster.ranks[trial->members[i]->executable][trial->members[i]->node] = i + 1;
+        members.ranks[trial->members[i]->executable][trial->members[i]->node] = i + 1;
     struct plan_options options = session->options->plan;
     options.selection.admits = is_member;
-    options.selection.context = &roster;
+    options.selection.context = &members;
     struct plan *plan = &session->plan;
     sp_plan_make(plan, session->executables, session->executable_count, &options);
-    const struct suspect *test = &trial->inquiry->test;
+    const struct suspect *test = &trial->failure->test;
     for (uint32_t i = 0; i < plan->spec_count; i++)
-        if (!*rank_of(&roster, &plan->specs[i]))
-            *rank_of(&roster, &plan->specs[i]) = roster.ranks[test->executable][test->node];
-    qsort_r(plan->specs, plan->spec_count, sizeof *plan->specs, compare_specs, &roster);
+        if (!*rank_of(&members, &plan->specs[i]))
+            *rank_of(&members, &plan->specs[i]) = members.ranks[test->executable][test->node];
+    qsort_r(plan->specs, plan->spec_count, sizeof *plan->specs, compare_specs, &members);
     for (uint32_t i = 0; i < session->executable_count; i++)
-        free(roster.ranks[i]);
-    free(roster.ranks);
+        free(members.ranks[i]);
+    free(members.ranks);
 }
 
-struct witness {
+struct test_observer {
     struct reporter reporter;
     const struct suspect *test;
     sp_outcome outcome;
@@ -104,49 +106,50 @@ struct witness {
 
 static bool watch(struct reporter *self, const struct event *event, struct buffer *error) {
     (void)error;
-    struct witness *witness = (struct witness *)self;
+    struct test_observer *observer = (struct test_observer *)self;
     const struct result *result = event->result;
     if (event->kind == EVENT_ERROR)
         sp_complain(STATUS_ENVIRONMENT, "%s", event->text.data);
-    if (event->kind != EVENT_RESULT || result->label || result->node != witness->test->node ||
-        event->executable != witness->test->executable)
+    if (event->kind != EVENT_RESULT || result->label || result->node != observer->test->node ||
+        event->executable != observer->test->executable)
         return true;
-    witness->outcome = result->outcome;
+    observer->outcome = result->outcome;
     struct text message = result->message;
     for (uint32_t i = 0; result->outcome == SP_FLAKY && i < result->attempt_count; i++)
         message = result->attempts[i].message;
     if (result->outcome == SP_FAILED || result->outcome == SP_FLAKY) {
-        sp_buffer_truncate(witness->message, 0);
-        sp_text_add(witness->message, sp_text_first_line(message));
+        sp_buffer_truncate(observer->message, 0);
+        sp_text_add(observer->message, sp_text_first_line(message));
     }
     return true;
 }
 
-static enum exit_status run_plan(const struct trial *trial, struct session *session,
+static enum exit_status run_plan(const struct bisect_trial *trial, struct session *session,
                                  struct buffer *message) {
-    const struct suspect *test = &trial->inquiry->test;
-    struct witness witness = {{watch, NULL}, test, SP_NOT_RUN, message};
-    enum exit_status status = sp_session_run(session, (struct reporter *[]){&witness.reporter}, 1);
+    const struct suspect *test = &trial->failure->test;
+    struct test_observer observer = {{watch, NULL}, test, SP_NOT_RUN, message};
+    enum exit_status status = sp_session_run(session, (struct reporter *[]){&observer.reporter}, 1);
     if (sp_signals_interruption() || status == STATUS_ENVIRONMENT)
         return STATUS_ENVIRONMENT;
-    if (witness.outcome == SP_NOT_RUN)
+    if (observer.outcome == SP_NOT_RUN)
         return sp_complain(STATUS_ENVIRONMENT, "%s was not run", test->path);
-    if (witness.outcome == SP_SKIPPED && trial->member_count == 1)
+    if (observer.outcome == SP_SKIPPED && trial->member_count == 1)
         return sp_complain(STATUS_USAGE, "%s is skipped, so there is no failure to bisect",
                            test->path);
-    return witness.outcome == SP_FAILED || witness.outcome == SP_FLAKY ? STATUS_FAILED
-                                                                       : STATUS_PASSED;
+    return observer.outcome == SP_FAILED || observer.outcome == SP_FLAKY ? STATUS_FAILED
+                                                                         : STATUS_PASSED;
 }
 
-static enum exit_status check_unchanged(const struct trial *trial, const struct session *session) {
+static enum exit_status check_unchanged(const struct bisect_trial *trial,
+                                        const struct session *session) {
     for (uint32_t i = 0; i < session->executable_count; i++)
-        if (session->executables[i].catalogue->node_count != trial->inquiry->node_counts[i])
+        if (session->executables[i].catalogue->node_count != trial->failure->node_counts[i])
             return sp_complain(STATUS_ENVIRONMENT, "the tests of %s changed while bisect ran",
                                session->executables[i].path);
     return STATUS_PASSED;
 }
 
-enum exit_status sp_trial_run(const struct trial *trial, struct buffer *message) {
+enum exit_status sp_bisect_trial_run(const struct bisect_trial *trial, struct buffer *message) {
     struct options options = *trial->options;
     options.quiet = true;
     options.plan.selection.filters.count = 0;
@@ -172,7 +175,7 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static void add_flags(const struct trial *trial, struct buffer *command) {
+static void add_flags(const struct bisect_trial *trial, struct buffer *command) {
     const struct options *options = trial->options;
     sp_buffer_printf(command, " -j%u", trial->jobs);
     if (trial->member_count > 1)
@@ -195,7 +198,7 @@ static void add_executable(const char *path, struct buffer *command) {
 }
 
 /* Executables stand in the order of their first member, which orders specs of one name. */
-void sp_trial_command(const struct trial *trial, struct buffer *command) {
+void sp_bisect_trial_command(const struct bisect_trial *trial, struct buffer *command) {
     const struct words *executables = &trial->options->executables;
     sp_shell_add(command, trial->options->program);
     sp_shell_add(command, "run");

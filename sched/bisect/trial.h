@@ -11,8 +11,8 @@ enum arrangement {
 };
 
 /* Who runs, in the order of their start, the failing test included. */
-struct trial {
-    const struct inquiry *inquiry;
+struct bisect_trial {
+    const struct failed_test *failure;
     const struct options *options;
     const struct suspect **members;
     uint32_t member_count, jobs;
@@ -20,15 +20,16 @@ struct trial {
 };
 
 /* `present` has an entry for each suspect; NULL leaves the test alone. */
-struct trial sp_trial_make(const struct inquiry *inquiry, const struct options *options,
-                           enum arrangement arrangement, const bool *present);
-void sp_trial_free(struct trial *trial);
+struct bisect_trial sp_bisect_trial_make(const struct failed_test *failure,
+                                         const struct options *options,
+                                         enum arrangement arrangement, const bool *present);
+void sp_bisect_trial_free(struct bisect_trial *trial);
 
 /* Returns STATUS_PASSED or STATUS_FAILED for the test alone, whatever the others did, and puts a
  * failure's text in `message`. Any other status means that it got no answer, and has said why. */
-enum exit_status sp_trial_run(const struct trial *trial, struct buffer *message);
+enum exit_status sp_bisect_trial_run(const struct bisect_trial *trial, struct buffer *message);
 
 /* Appends the shell command for the same run. */
-void sp_trial_command(const struct trial *trial, struct buffer *command);
+void sp_bisect_trial_command(const struct bisect_trial *trial, struct buffer *command);
 
 #endif

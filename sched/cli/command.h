@@ -1,8 +1,9 @@
-/* A command of the spec-par program. Each is defined in a file of its own, and named in the table
+/* A command of the spec-par program. Each is defined in a NAME_command.c, and named in the table
  * in sched/cli/program.c. Its flags are parsed, and its --help is written, from this. */
 #ifndef SCHED_CLI_COMMAND_H
 #define SCHED_CLI_COMMAND_H
 
+#include "sched/session/complain.h"
 #include "sched/session/options.h"
 
 /* For `omitted`: the flags that mean nothing to a command that arranges runs of its own. */
@@ -10,7 +11,7 @@
     "no-fork", "failed", "shard", "durations", "fail-fast", "retries", "repeat", "keep-failed",    \
         "trap", "exit-skipped", "tap"
 
-struct command {
+struct cli_command {
     const char *name;
     const char *summary;        /* one line, in lower case and without a stop */
     const char *description;    /* whole lines of at most 100 columns, for its own --help */
@@ -23,12 +24,5 @@ struct command {
      * output afterwards, and ends by the signal if a runner was interrupted. */
     enum exit_status (*run)(const struct options *options, const void *settings);
 };
-
-/* Prints "spec-par: error: " and the message, as one line of plain text, on the standard error.
- * Returns `status`. */
-__attribute__((format(printf, 2, 3))) enum exit_status sp_complain(enum exit_status status,
-                                                                   const char *format, ...);
-/* The same, with "warning". */
-__attribute__((format(printf, 1, 2))) void sp_warn(const char *format, ...);
 
 #endif

@@ -87,7 +87,7 @@ static enum exit_status run_directly(const struct options *options, const void *
     return sp_run(options, &(struct run_outputs){0});
 }
 
-static const struct command direct_run = {
+static const struct cli_command direct_run = {
     .name = "run",
     .description = "Runs the specs in this executable. The spec-par program runs several "
                    "executables together,\n"

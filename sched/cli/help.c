@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void print_usage(const struct command *command, const struct options *options,
-                        const struct command *const *commands) {
+static void print_usage(const struct cli_command *command, const struct options *options,
+                        const struct cli_command *const *commands) {
     const char *operands = command->takes_executables ? " EXECUTABLE|DIRECTORY..." : "";
     if (options->own)
         printf("usage: %s [options]\n", options->program);
@@ -38,8 +38,8 @@ static void print_flag(const struct flag *flag) {
     free(spelling);
 }
 
-void sp_help_print(const struct command *command, const struct options *options,
-                   const struct command *const *commands) {
+void sp_help_print(const struct cli_command *command, const struct options *options,
+                   const struct cli_command *const *commands) {
     print_usage(command, options, commands);
     size_t count;
     struct offered_flag *flags = sp_offered_flags(command, &count);

@@ -5,7 +5,7 @@
 #include "sched/cli/command.h"
 
 /* Prints on the standard output. `commands`, up to a NULL, are listed if it is not NULL itself. */
-void sp_help_print(const struct command *command, const struct options *options,
-                   const struct command *const *commands);
+void sp_help_print(const struct cli_command *command, const struct options *options,
+                   const struct cli_command *const *commands);
 
 #endif

@@ -20,7 +20,7 @@ static void fill_closed_streams(void) {
 }
 
 static enum exit_status obey(const struct invocation *invocation, struct command_line *line) {
-    const struct command *command = invocation->command;
+    const struct cli_command *command = invocation->command;
     if (line->help || line->version) {
         if (line->help)
             sp_help_print(command, &line->options, invocation->commands);

@@ -5,10 +5,10 @@
 #include "sched/cli/command.h"
 
 struct invocation {
-    const struct command *command;
+    const struct cli_command *command;
     const char *program;
-    const struct own_executable *own;      /* for a direct run */
-    const struct command *const *commands; /* for the help, if no command was named */
+    const struct own_executable *own;          /* for a direct run */
+    const struct cli_command *const *commands; /* for the help, if no command was named */
     /* Fills in `options->executables`, or prints why not. NULL refuses every argument. */
     enum exit_status (*take_arguments)(struct options *options, const struct words *arguments);
 };

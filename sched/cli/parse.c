@@ -19,14 +19,14 @@ static const struct flag universal[] = {
      .offset = offsetof(struct command_line, version)},
 };
 
-static bool is_omitted(const struct command *command, const char *name) {
+static bool is_omitted(const struct cli_command *command, const char *name) {
     for (const char *const *omitted = command->omitted; omitted && *omitted; omitted++)
         if (strcmp(*omitted, name) == 0)
             return true;
     return false;
 }
 
-struct offered_flag *sp_offered_flags(const struct command *command, size_t *count) {
+struct offered_flag *sp_offered_flags(const struct cli_command *command, size_t *count) {
     struct offered_flag *flags = NULL;
     *count = 0;
     for (const struct flag_table *table = sp_common_flags(); table->flags; table++)
@@ -42,7 +42,7 @@ struct offered_flag *sp_offered_flags(const struct command *command, size_t *cou
 
 struct parser {
     struct command_line *line;
-    const struct command *command;
+    const struct cli_command *command;
     struct offered_flag *flags;
     size_t count;
     struct option *long_options;
@@ -168,7 +168,7 @@ static void reset_getopt(char *const *argv) {
     (void)getopt(1, argv, "");
 }
 
-bool sp_command_line_parse(struct command_line *line, const struct command *command, int argc,
+bool sp_command_line_parse(struct command_line *line, const struct cli_command *command, int argc,
                            char *const *argv, struct buffer *error) {
     struct parser parser = {.line = line, .command = command, .error = error};
     line->settings = sp_alloc(1, command->settings_size);

@@ -15,7 +15,7 @@ struct offered_flag {
 };
 
 /* Every flag that the command takes, in the order of its help. The caller frees the array. */
-struct offered_flag *sp_offered_flags(const struct command *command, size_t *count);
+struct offered_flag *sp_offered_flags(const struct cli_command *command, size_t *count);
 
 struct command_line {
     struct options options;
@@ -26,7 +26,7 @@ struct command_line {
 
 /* Skips argv[0]. `line` starts zeroed, but for `options.program` and `options.own`. On a mistake
  * returns false, with a line in `error`. Free `line` either way. */
-bool sp_command_line_parse(struct command_line *line, const struct command *command, int argc,
+bool sp_command_line_parse(struct command_line *line, const struct cli_command *command, int argc,
                            char *const *argv, struct buffer *error);
 void sp_command_line_free(struct command_line *line);
 

@@ -6,24 +6,24 @@
 #include <string.h>
 #include <unistd.h>
 
-extern const struct command sp_run_command;
-extern const struct command sp_list_command;
-extern const struct command sp_check_command;
-extern const struct command sp_cost_command;
-extern const struct command sp_audit_command;
-extern const struct command sp_bisect_command;
-extern const struct command sp_reap_command;
-extern const struct command sp_ctest_command;
+extern const struct cli_command sp_run_command;
+extern const struct cli_command sp_list_command;
+extern const struct cli_command sp_check_command;
+extern const struct cli_command sp_cost_command;
+extern const struct cli_command sp_audit_command;
+extern const struct cli_command sp_bisect_command;
+extern const struct cli_command sp_reap_command;
+extern const struct cli_command sp_ctest_command;
 
 /* The first is the default. */
-static const struct command *const commands[] = {
+static const struct cli_command *const commands[] = {
     &sp_run_command,  &sp_list_command,  &sp_check_command,
     &sp_cost_command, &sp_audit_command, &sp_bisect_command,
     &sp_reap_command, &sp_ctest_command, NULL,
 };
 
-static const struct command *find_command(const char *name) {
-    const struct command *const *command = commands;
+static const struct cli_command *find_command(const char *name) {
+    const struct cli_command *const *command = commands;
     while (*command && strcmp((*command)->name, name) != 0)
         command++;
     return *command;
@@ -37,7 +37,7 @@ static enum exit_status search_or_suggest(struct options *options, const struct 
     if (find_command(word))
         return sp_complain(STATUS_USAGE, "the command '%s' must come before the flags", word);
     struct nearest nearest = {.wanted = word};
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct cli_command *const *command = commands; *command; command++)
         sp_nearest_offer(&nearest, (*command)->name);
     if (!nearest.count)
         return sp_search_executables(options, paths);
@@ -49,7 +49,7 @@ static enum exit_status search_or_suggest(struct options *options, const struct 
 }
 
 static int invoke(int argc, char **argv) {
-    const struct command *named = argc > 1 ? find_command(argv[1]) : NULL;
+    const struct cli_command *named = argc > 1 ? find_command(argv[1]) : NULL;
     struct invocation invocation = {.command = named ? named : commands[0], .program = argv[0]};
     if (!named) {
         invocation.commands = commands;

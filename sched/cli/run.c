@@ -14,13 +14,13 @@
 #include <string.h>
 #include <unistd.h>
 
-struct audience {
+struct reporter_list {
     struct reporter **reporters;
     size_t count;
 };
 
-static void seat(struct audience *audience, struct reporter *reporter) {
-    *APPEND(audience->reporters, audience->count) = reporter;
+static void add_reporter(struct reporter_list *reporters, struct reporter *reporter) {
+    *APPEND(reporters->reporters, reporters->count) = reporter;
 }
 
 static void add_rerun(const void *options, const char *executable, struct buffer *command) {
@@ -47,22 +47,22 @@ static enum exit_status run_plan(struct session *session, const struct run_outpu
     const struct options *options = session->options;
     struct console_options console = console_on(outputs->take_stdout ? err : out, options);
     console.live &= !outputs->take_stdout; /* that may reach the same terminal, through a pipe */
-    struct audience audience = {0};
-    seat(&audience,
-         options->tap ? sp_tap_reporter(out, options->verbose) : sp_console_reporter(&console));
+    struct reporter_list reporters = {0};
+    add_reporter(&reporters, options->tap ? sp_tap_reporter(out, options->verbose)
+                                          : sp_console_reporter(&console));
     for (size_t i = 0; i < outputs->count; i++)
-        seat(&audience, outputs->reporters[i]);
-    seat(&audience, sp_error_reporter(err, sp_options_color(options, fileno(err))));
-    seat(&audience, sp_history_reporter(session->history));
+        add_reporter(&reporters, outputs->reporters[i]);
+    add_reporter(&reporters, sp_error_reporter(err, sp_options_color(options, fileno(err))));
+    add_reporter(&reporters, sp_history_reporter(session->history));
     if (!options->tap && !options->quiet)
-        seat(&audience, sp_hint_reporter(console.stream));
+        add_reporter(&reporters, sp_hint_reporter(console.stream));
     if (!options->tap)
-        seat(&audience, sp_summary_reporter(&console));
-    enum exit_status status = sp_session_run(session, audience.reporters, audience.count);
-    for (size_t i = 0; i < audience.count; i++)
+        add_reporter(&reporters, sp_summary_reporter(&console));
+    enum exit_status status = sp_session_run(session, reporters.reporters, reporters.count);
+    for (size_t i = 0; i < reporters.count; i++)
         if (i == 0 || i > outputs->count)
-            audience.reporters[i]->destroy(audience.reporters[i]);
-    free(audience.reporters);
+            reporters.reporters[i]->destroy(reporters.reporters[i]);
+    free(reporters.reporters);
     return status;
 }
 

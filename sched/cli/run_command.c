@@ -72,7 +72,7 @@ static enum exit_status run(const struct options *options, const void *settings)
     return status;
 }
 
-const struct command sp_run_command = {
+const struct cli_command sp_run_command = {
     .name = "run",
     .summary = "check the plan, then run the specs in parallel",
     .description = "Checks that the selected specs may run together, then runs them in parallel. A "

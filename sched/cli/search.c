@@ -13,13 +13,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct search {
+struct file_search {
     struct options *options;
     struct stat *files; /* one for each executable */
     size_t count;
 };
 
-static enum exit_status add_executable(struct search *search, const char *path,
+static enum exit_status add_executable(struct file_search *search, const char *path,
                                        const struct stat *file) {
     if (access(path, X_OK) != 0)
         return sp_complain(STATUS_USAGE, "cannot run %s: %s; does it need chmod +x?", path,
@@ -33,7 +33,8 @@ static enum exit_status add_executable(struct search *search, const char *path,
     return STATUS_PASSED;
 }
 
-static enum exit_status add_file(struct search *search, const char *path, const struct stat *file) {
+static enum exit_status add_file(struct file_search *search, const char *path,
+                                 const struct stat *file) {
     if (!S_ISREG(file->st_mode))
         return sp_complain(STATUS_USAGE, "%s is neither a file nor a directory", path);
     enum marking marking = search->options->unmarked ? MARK_PRESENT : sp_read_marking(path);
@@ -65,7 +66,7 @@ static int compare_names(const FTSENT **a, const FTSENT **b) {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static enum exit_status add_directory(struct search *search, const char *path) {
+static enum exit_status add_directory(struct file_search *search, const char *path) {
     char *roots[] = {(char *)path, NULL};
     FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
     if (!tree)
@@ -125,7 +126,7 @@ static enum exit_status refuse_missing(const char *path) {
 enum exit_status sp_search_executables(struct options *options, const struct words *paths) {
     if (!paths->count)
         return sp_complain(STATUS_USAGE, "name a spec executable or a directory; see --help");
-    struct search search = {.options = options};
+    struct file_search search = {.options = options};
     enum exit_status status = STATUS_PASSED;
     for (uint32_t i = 0; i < paths->count && status == STATUS_PASSED; i++) {
         const char *path = paths->items[i];

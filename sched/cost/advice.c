@@ -89,7 +89,7 @@ static uint64_t per_run(const struct cost *cost, uint64_t time) {
 static void advise_namespace(struct advice_list *list, const struct cost *cost,
                              const struct cost_spec *spec, const struct claim *claim) {
     const struct cost_resource *resource = &cost->resources[claim->resource];
-    if (!(claim->contract & SP_RESET) || !resource->offers_namespaces)
+    if (sp_cleanup_of(claim) != CLEANUP_RESET || !resource->offers_namespaces)
         return;
     /* Beside the other users it would take its share of the slots, in place of all. */
     uint64_t held = spec->cells[AS_DECLARED].median.values[ELAPSED];

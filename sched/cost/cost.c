@@ -18,7 +18,7 @@ const char *sp_cost_mode_name(int mode) {
     return mode == AS_DECLARED ? "declared" : sp_mode_name((sp_mode)mode);
 }
 
-const char *sp_scope_name(enum scope scope) {
+const char *sp_scope_name(enum cost_scope scope) {
     static const char *const names[SCOPE_COUNT] = {
         "project", "resource", "class",     "instance",    "context",
         "test",    "reset",    "namespace", "await_lease", "await_cleanup"};

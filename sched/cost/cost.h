@@ -16,7 +16,7 @@ enum {
 };
 
 /* Where time goes: the lifecycle's scopes, then the contracts. */
-enum scope {
+enum cost_scope {
     SCOPE_PROJECT,
     SCOPE_RESOURCE,
     SCOPE_CLASS,
@@ -43,7 +43,7 @@ enum {
 };
 
 /* What one run gave. */
-struct sample {
+struct cost_sample {
     uint64_t values[VALUE_COUNT];
 };
 
@@ -51,12 +51,12 @@ struct sample {
 struct cell {
     char *rejection; /* the checker's code, or NULL */
     char *failure;   /* the first thing that failed, or NULL */
-    struct sample *samples;
+    struct cost_sample *samples;
     uint64_t *predictions; /* of SETUP, one from each run as declared */
     uint32_t sample_count, prediction_count;
     uint64_t predicted_instances;
     /* The rest is filled in by sp_cost_summarize. */
-    struct sample median, least, most;
+    struct cost_sample median, least, most;
     uint64_t predicted;
     uint64_t baseline; /* the SETUP of the same specs as single instances */
     uint32_t left_out; /* in the whole: how many specs the checker rejected */
@@ -121,7 +121,7 @@ double sp_cost_multiplier(const struct cell *cell);
 double sp_cost_declared_multiplier(const struct cost_spec *spec);
 
 const char *sp_cost_mode_name(int mode);
-const char *sp_scope_name(enum scope scope);
+const char *sp_scope_name(enum cost_scope scope);
 
 /* A copy whose file the figures own. */
 struct place sp_cost_copy_place(const char *file, uint32_t line);

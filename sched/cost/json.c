@@ -17,7 +17,7 @@ static json_t *spread_of(const struct cell *cell, int value) {
 static json_t *measurements_of(const struct cell *cell, bool counted_bytes) {
     const uint64_t *values = cell->median.values;
     json_t *scopes = json_object();
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+    for (enum cost_scope scope = 0; scope < SCOPE_COUNT; scope++) {
         bool has_bytes = counted_bytes && scope < SCOPE_LEASE_WAIT;
         json_object_set_new(
             scopes, sp_scope_name(scope),

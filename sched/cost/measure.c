@@ -1,15 +1,15 @@
-/* spec-par cost: runs a suite under each isolation mode, and says where the time goes. */
+#include "sched/cost/measure.h"
+
 #include "sched/base/memory.h"
-#include "sched/cli/command.h"
 #include "sched/cost/output.h"
 #include "sched/plan/check.h"
 #include "sched/process/signals.h"
 #include "sched/report/console.h"
 #include "sched/report/destination.h"
 #include "sched/report/sheet.h"
+#include "sched/session/complain.h"
 #include "sched/session/session.h"
 
-#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -17,13 +17,6 @@
 enum {
     DEFAULT_RUNS = 3,
     SHOWN_SPECS = 10
-};
-
-struct settings {
-    uint32_t repeat;
-    bool predict;
-    double max_multiplier;
-    const char *json, *html;
 };
 
 /* Records which specs the checker would reject under `mode`. */
@@ -106,7 +99,7 @@ static enum exit_status run_once(struct cost *cost, const struct options *given,
 
 /* The modes take turns, so that a machine whose speed drifts favours none. */
 static enum exit_status measure(struct cost *cost, const struct options *options,
-                                const struct settings *settings) {
+                                const struct cost_settings *settings) {
     uint32_t runs = settings->repeat ? settings->repeat : settings->predict ? 1 : DEFAULT_RUNS;
     uint32_t modes = settings->predict ? 1 : MODE_COUNT;
     bool live = !options->quiet && isatty(STDERR_FILENO);
@@ -145,7 +138,7 @@ static bool show(FILE *stream, struct buffer *text, struct buffer *error) {
     return written;
 }
 
-static enum exit_status judge(const struct cost *cost, const struct settings *settings) {
+static enum exit_status judge(const struct cost *cost, const struct cost_settings *settings) {
     struct buffer text = {0};
     bool over = settings->max_multiplier > 0 &&
                 sp_cost_write_overruns(cost, settings->max_multiplier, &text);
@@ -157,14 +150,14 @@ static enum exit_status judge(const struct cost *cost, const struct settings *se
 }
 
 static bool print(const struct cost *cost, const struct options *options,
-                  const struct settings *settings, struct buffer *error) {
+                  const struct cost_settings *settings, struct buffer *error) {
     struct buffer text = {0};
     sp_cost_write_text(cost, options->quiet ? 0 : options->verbose ? NONE : SHOWN_SPECS, &text);
     bool taken = sp_is_stdout(settings->json) || sp_is_stdout(settings->html);
     return show(taken ? stderr : stdout, &text, error);
 }
 
-static enum exit_status open_files(const struct settings *settings, struct destination **json,
+static enum exit_status open_files(const struct cost_settings *settings, struct destination **json,
                                    struct destination **html, struct buffer *error) {
     *json = settings->json ? sp_destination_open(settings->json, error) : NULL;
     *html = settings->html && !error->size ? sp_destination_open(settings->html, error) : NULL;
@@ -176,8 +169,8 @@ static enum exit_status open_files(const struct settings *settings, struct desti
     return STATUS_PASSED;
 }
 
-static enum exit_status run(const struct options *options, const void *given) {
-    const struct settings *settings = given;
+enum exit_status sp_cost_measure(const struct options *options,
+                                 const struct cost_settings *settings) {
     struct destination *json, *html;
     struct buffer error = {0};
     struct cost *cost = NULL;
@@ -202,49 +195,3 @@ static enum exit_status run(const struct options *options, const void *given) {
     sp_buffer_free(&error);
     return status;
 }
-
-static const struct flag flags[] = {
-    {.name = "repeat",
-     .value = "N",
-     .help = "runs under each mode (default 3, or 1 with --predict)",
-     .kind = FLAG_COUNT,
-     .offset = offsetof(struct settings, repeat),
-     .least = 1,
-     .most = 1000},
-    {.name = "predict",
-     .help = "run the suite only as declared, and predict the other modes",
-     .kind = FLAG_SWITCH,
-     .offset = offsetof(struct settings, predict)},
-    {.name = "max-multiplier",
-     .value = "X",
-     .help = "fail if a spec's own mode pays for its setup over X times",
-     .kind = FLAG_DECIMAL,
-     .offset = offsetof(struct settings, max_multiplier),
-     .most = 1000000000},
-    {.name = "json",
-     .value = "FILE",
-     .help = "write the figures as JSON; - is the standard output",
-     .kind = FLAG_TEXT,
-     .offset = offsetof(struct settings, json)},
-    {.name = "html",
-     .value = "FILE",
-     .help = "write a page of charts",
-     .kind = FLAG_TEXT,
-     .offset = offsetof(struct settings, html)},
-    {0},
-};
-
-const struct command sp_cost_command = {
-    .name = "cost",
-    .summary = "show where the time goes, and what each isolation mode would cost",
-    .description =
-        "Runs the suite as declared and under each isolation mode, and shows the calls, time and\n"
-        "memory of each scope, for the whole and for the dearest specs (-v: all, -q: none), then\n"
-        "advice. The status is 1 if the suite fails as declared or is over --max-multiplier.\n",
-    .takes_executables = true,
-    .groups = FLAGS_ALL,
-    .omitted = (const char *const[]){PLAIN_RUN_FLAGS, NULL},
-    .flags = flags,
-    .settings_size = sizeof(struct settings),
-    .run = run,
-};

@@ -10,7 +10,7 @@
 
 struct metered_spec {
     struct cost_spec *figures; /* NULL if it has no test to run */
-    struct sample sample;
+    struct cost_sample sample;
     struct calls *nodes; /* see sp_cost_predict */
 };
 
@@ -18,10 +18,11 @@ struct meter {
     struct reporter reporter;
     struct cost *cost;
     int mode;
-    struct sample whole;
+    struct cost_sample whole;
     struct metered_spec *specs; /* as in the plan */
     uint32_t spec_count;
-    enum scope *last_cleanups; /* for each resource: the scope that an sp_setup now belongs to */
+    enum cost_scope
+        *last_cleanups; /* for each resource: the scope that an sp_setup now belongs to */
     struct upkeep *upkeep;
     struct timeline timeline;
 };
@@ -42,7 +43,7 @@ static void start_run(struct meter *meter, const struct plan *plan) {
 }
 
 /* A call deferred on the spec's node is its class's or an instance's; the event does not say. */
-static enum scope deferred_scope(const struct event *event) {
+static enum cost_scope deferred_scope(const struct event *event) {
     if (event->spec == NONE || event->step->node == NONE)
         return SCOPE_PROJECT;
     const struct spec *spec = event->plan->specs[event->spec].spec;
@@ -52,30 +53,31 @@ static enum scope deferred_scope(const struct event *event) {
     return kind == NODE_CONTEXT ? SCOPE_CONTEXT : SCOPE_TEST;
 }
 
-static enum scope scope_of(struct meter *meter, const struct event *event) {
-    static const enum scope scopes[STEP_KIND_COUNT] = {[STEP_BEFORE_PROJECT] = SCOPE_PROJECT,
-                                                       [STEP_AFTER_PROJECT] = SCOPE_PROJECT,
-                                                       [STEP_PREPARE] = SCOPE_CLASS,
-                                                       [STEP_FINALIZE] = SCOPE_CLASS,
-                                                       [STEP_INSTANTIATE] = SCOPE_INSTANCE,
-                                                       [STEP_RELEASE] = SCOPE_INSTANCE,
-                                                       [STEP_BEFORE_SPEC] = SCOPE_INSTANCE,
-                                                       [STEP_AFTER_SPEC] = SCOPE_INSTANCE,
-                                                       [STEP_CONTEXT] = SCOPE_CONTEXT,
-                                                       [STEP_TEST] = SCOPE_TEST,
-                                                       [STEP_BEFORE_EACH] = SCOPE_TEST,
-                                                       [STEP_AFTER_EACH] = SCOPE_TEST,
-                                                       [STEP_START] = SCOPE_RESOURCE,
-                                                       [STEP_STOP] = SCOPE_RESOURCE,
-                                                       [STEP_SAVE_BASELINE] = SCOPE_RESOURCE,
-                                                       [STEP_ATTACH] = SCOPE_RESOURCE,
-                                                       [STEP_PROBE] = SCOPE_RESOURCE,
-                                                       [STEP_RESET] = SCOPE_RESET,
-                                                       [STEP_OPEN_NAMESPACE] = SCOPE_NAMESPACE,
-                                                       [STEP_DROP_NAMESPACE] = SCOPE_NAMESPACE,
-                                                       [STEP_KEEP_NAMESPACE] = SCOPE_NAMESPACE,
-                                                       [STEP_AWAIT_LEASE] = SCOPE_LEASE_WAIT,
-                                                       [STEP_AWAIT_CLEANUP] = SCOPE_CLEANUP_WAIT};
+static enum cost_scope scope_of(struct meter *meter, const struct event *event) {
+    static const enum cost_scope scopes[STEP_KIND_COUNT] = {[STEP_BEFORE_PROJECT] = SCOPE_PROJECT,
+                                                            [STEP_AFTER_PROJECT] = SCOPE_PROJECT,
+                                                            [STEP_PREPARE] = SCOPE_CLASS,
+                                                            [STEP_FINALIZE] = SCOPE_CLASS,
+                                                            [STEP_INSTANTIATE] = SCOPE_INSTANCE,
+                                                            [STEP_RELEASE] = SCOPE_INSTANCE,
+                                                            [STEP_BEFORE_SPEC] = SCOPE_INSTANCE,
+                                                            [STEP_AFTER_SPEC] = SCOPE_INSTANCE,
+                                                            [STEP_CONTEXT] = SCOPE_CONTEXT,
+                                                            [STEP_TEST] = SCOPE_TEST,
+                                                            [STEP_BEFORE_EACH] = SCOPE_TEST,
+                                                            [STEP_AFTER_EACH] = SCOPE_TEST,
+                                                            [STEP_START] = SCOPE_RESOURCE,
+                                                            [STEP_STOP] = SCOPE_RESOURCE,
+                                                            [STEP_SAVE_BASELINE] = SCOPE_RESOURCE,
+                                                            [STEP_ATTACH] = SCOPE_RESOURCE,
+                                                            [STEP_PROBE] = SCOPE_RESOURCE,
+                                                            [STEP_RESET] = SCOPE_RESET,
+                                                            [STEP_OPEN_NAMESPACE] = SCOPE_NAMESPACE,
+                                                            [STEP_DROP_NAMESPACE] = SCOPE_NAMESPACE,
+                                                            [STEP_KEEP_NAMESPACE] = SCOPE_NAMESPACE,
+                                                            [STEP_AWAIT_LEASE] = SCOPE_LEASE_WAIT,
+                                                            [STEP_AWAIT_CLEANUP] =
+                                                                SCOPE_CLEANUP_WAIT};
     const struct step *step = event->step;
     if (step->kind == STEP_DEFERRED)
         return deferred_scope(event);
@@ -86,7 +88,7 @@ static enum scope scope_of(struct meter *meter, const struct event *event) {
     return scopes[step->kind];
 }
 
-static void count_step(struct sample *sample, enum scope scope, const struct step *step) {
+static void count_step(struct cost_sample *sample, enum cost_scope scope, const struct step *step) {
     /* Every instance has this step, so it is counted as an instance and not as a call. */
     sample->values[step->kind == STEP_INSTANTIATE ? INSTANCES : CALLS + scope]++;
     sample->values[TIME + scope] += step->end - step->start;
@@ -97,7 +99,7 @@ static void count_step(struct sample *sample, enum scope scope, const struct ste
 
 static void add_step(struct meter *meter, const struct event *event) {
     const struct step *step = event->step;
-    enum scope scope = scope_of(meter, event);
+    enum cost_scope scope = scope_of(meter, event);
     count_step(&meter->whole, scope, step);
     if (meter->mode == AS_DECLARED && scope == SCOPE_LEASE_WAIT &&
         step->resource < meter->cost->resource_count)

@@ -114,7 +114,7 @@ static void add_table(struct buffer *out, const struct cost *cost, const struct 
     }
     add_row(out, cells, "wall time", time_entry, ELAPSED);
     add_row(out, cells, "  spread", spread_entry, ELAPSED);
-    for (enum scope scope = 0; scope < SCOPE_COUNT; scope++) {
+    for (enum cost_scope scope = 0; scope < SCOPE_COUNT; scope++) {
         size_t start = out->size;
         add_row(out, cells, sp_scope_name(scope), scope_entry, (int)scope);
         if (cost->counted_bytes && out->size > start)

@@ -27,16 +27,16 @@ struct upkeep *sp_upkeep_new(const struct plan *plan) {
 }
 
 static struct upkeep_total *account_of(const struct upkeep *upkeep, uint32_t resource,
-                                       enum scope scope) {
+                                       enum cost_scope scope) {
     return &upkeep->accounts[(size_t)resource * 2 + (scope == SCOPE_NAMESPACE)];
 }
 
-static enum scope scope_of(const struct claim *claim) {
-    return claim->contract & SP_RESET ? SCOPE_RESET : SCOPE_NAMESPACE;
+static enum cost_scope scope_of(const struct claim *claim) {
+    return sp_cleanup_of(claim) == CLEANUP_RESET ? SCOPE_RESET : SCOPE_NAMESPACE;
 }
 
 /* An in-process provider's calls run in their spec's slot. */
-bool sp_upkeep_divides(const struct event *event, enum scope scope) {
+bool sp_upkeep_divides(const struct event *event, enum cost_scope scope) {
     return (scope == SCOPE_RESET || scope == SCOPE_NAMESPACE) && event->slot == NONE;
 }
 
@@ -50,7 +50,7 @@ static void count_use(struct upkeep *upkeep, uint32_t spec, uint32_t resource) {
     }
 }
 
-void sp_upkeep_add(struct upkeep *upkeep, const struct event *event, enum scope scope) {
+void sp_upkeep_add(struct upkeep *upkeep, const struct event *event, enum cost_scope scope) {
     const struct step *step = event->step;
     if (scope == SCOPE_CLEANUP_WAIT)
         count_use(upkeep, event->spec, step->resource);
@@ -66,12 +66,12 @@ static uint64_t part_of(uint64_t whole, double share) {
     return (uint64_t)((double)whole * share + 0.5);
 }
 
-void sp_upkeep_charge(const struct upkeep *upkeep, uint32_t spec, struct sample *sample) {
+void sp_upkeep_charge(const struct upkeep *upkeep, uint32_t spec, struct cost_sample *sample) {
     const struct planned_spec *planned = &upkeep->plan->specs[spec];
     for (uint32_t i = 0; i < planned->claim_count; i++) {
         if (!upkeep->uses[spec][i])
             continue;
-        enum scope scope = scope_of(&planned->claims[i]);
+        enum cost_scope scope = scope_of(&planned->claims[i]);
         const struct upkeep_total *account = account_of(upkeep, planned->claims[i].resource, scope);
         double share = (double)upkeep->uses[spec][i] / (double)account->uses;
         sample->values[CALLS + scope] += part_of(account->calls, share);

@@ -9,13 +9,13 @@
 struct upkeep *sp_upkeep_new(const struct plan *plan);
 
 /* `event` is a step, which counts in `scope`. */
-void sp_upkeep_add(struct upkeep *upkeep, const struct event *event, enum scope scope);
+void sp_upkeep_add(struct upkeep *upkeep, const struct event *event, enum cost_scope scope);
 
 /* Whether the step is divided here, and so is no one spec's. */
-bool sp_upkeep_divides(const struct event *event, enum scope scope);
+bool sp_upkeep_divides(const struct event *event, enum cost_scope scope);
 
 /* Adds the spec's part to its sample, once the run has ended. */
-void sp_upkeep_charge(const struct upkeep *upkeep, uint32_t spec, struct sample *sample);
+void sp_upkeep_charge(const struct upkeep *upkeep, uint32_t spec, struct cost_sample *sample);
 
 /* NULL is allowed. */
 void sp_upkeep_free(struct upkeep *upkeep);

@@ -15,15 +15,15 @@ enum {
 struct declared sp_declared;
 
 /* Chunks are chained so that leak checkers see them as reachable. */
-struct chunk {
-    struct chunk *previous;
+struct storage_chunk {
+    struct storage_chunk *previous;
     size_t used, size;
     alignas(max_align_t) char bytes[];
 };
 
 /* Zeroed. Texts have chunks of their own, so that they cost objects no padding. */
-static void *take(struct chunk **last, size_t size) {
-    struct chunk *chunk = *last;
+static void *take(struct storage_chunk **last, size_t size) {
+    struct storage_chunk *chunk = *last;
     if (!chunk || chunk->size - chunk->used < size) {
         size_t room = CHUNK_SIZE - sizeof *chunk < size ? size : CHUNK_SIZE - sizeof *chunk;
         chunk = sp_alloc(1, sizeof *chunk + room);
@@ -36,13 +36,13 @@ static void *take(struct chunk **last, size_t size) {
 }
 
 void *sp_keep(const void *object, size_t size) {
-    static struct chunk *objects;
+    static struct storage_chunk *objects;
     size_t padded = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     return memcpy(take(&objects, padded), object, size);
 }
 
 const char *sp_keep_text(const char *text, size_t length) {
-    static struct chunk *texts;
+    static struct storage_chunk *texts;
     return memcpy(take(&texts, length + 1), text, length);
 }
 

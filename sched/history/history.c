@@ -103,7 +103,7 @@ bool sp_history_failed(struct history *history, uint32_t executable, uint32_t no
 }
 
 /* Integers, since shards must agree on the result. */
-static uint64_t time_for(const struct record *record, uint32_t tests) {
+static uint64_t time_for(const struct history_record *record, uint32_t tests) {
     return 1 + record->duration_us * 1000 / record->test_count * tests;
 }
 
@@ -111,7 +111,8 @@ void sp_history_expect(const struct history *history, struct plan *plan) {
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         struct planned_spec *spec = &plan->specs[i];
         const char *key = history->keys[spec->executable];
-        const struct record *record = sp_records_find(&history->table.specs, key, spec->name);
+        const struct history_record *record =
+            sp_records_find(&history->table.specs, key, spec->name);
         if (record && !spec->expected_ns)
             spec->expected_ns = time_for(record, spec->run_count);
     }
@@ -132,7 +133,7 @@ bool sp_history_read_durations(const char *path, struct plan *plan, struct buffe
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         struct planned_spec *spec = &plan->specs[i];
         const char *file = basename(plan->executables[spec->executable].path);
-        const struct record *record = sp_records_find(&table.specs, file, spec->name);
+        const struct history_record *record = sp_records_find(&table.specs, file, spec->name);
         if (record)
             spec->expected_ns =
                 time_for(record, spec->test_count < record->test_count ? spec->test_count

@@ -31,8 +31,8 @@ struct recorder {
     struct reporter reporter;
     const struct history *history;
     struct executable_notes *executables;
-    struct timing *timings; /* for each spec of the plan */
-    struct span *failures;  /* they own their names */
+    struct timing *timings;    /* for each spec of the plan */
+    struct run_span *failures; /* they own their names */
     size_t failure_count;
     struct buffer path;
 };
@@ -58,8 +58,8 @@ static void time_failure(struct recorder *recorder, const struct event *event) {
     struct buffer path = {0};
     sp_result_path(event, &path);
     *APPEND(recorder->failures, recorder->failure_count) =
-        (struct span){recorder->history->keys[event->executable], sp_buffer_take(&path),
-                      result->start / 1000, (result->start + result->duration) / 1000};
+        (struct run_span){recorder->history->keys[event->executable], sp_buffer_take(&path),
+                          result->start / 1000, (result->start + result->duration) / 1000};
 }
 
 static bool was_skipped_for_no_fork(const struct event *event) {
@@ -114,9 +114,10 @@ static void merge_duration(struct merge *merge, uint32_t executable, uint32_t in
     const struct catalogue *catalogue = merge->plan->executables[executable].catalogue;
     uint32_t node = catalogue->specs[index].node;
     uint32_t planned = merge->recorder->executables[executable].planned[index];
-    struct record fresh = {merge->recorder->history->keys[executable], catalogue->nodes[node].name,
-                           0, 0};
-    const struct record *best = sp_records_find(&merge->old.specs, fresh.executable, fresh.name);
+    struct history_record fresh = {merge->recorder->history->keys[executable],
+                                   catalogue->nodes[node].name, 0, 0};
+    const struct history_record *best =
+        sp_records_find(&merge->old.specs, fresh.executable, fresh.name);
     if (planned != NONE && merge->recorder->timings[planned].duration) {
         fresh.duration_us = merge->recorder->timings[planned].duration / 1000;
         fresh.test_count = merge->plan->specs[planned].run_count;
@@ -206,8 +207,8 @@ static int save_run(const struct recorder *recorder, const struct plan *plan, in
         const struct timing *timing = &recorder->timings[i];
         if (timing->started)
             *APPEND(run.specs, run.spec_count) =
-                (struct span){recorder->history->keys[plan->specs[i].executable],
-                              plan->specs[i].name, timing->start / 1000, timing->end / 1000};
+                (struct run_span){recorder->history->keys[plan->specs[i].executable],
+                                  plan->specs[i].name, timing->start / 1000, timing->end / 1000};
     }
     int error = sp_failed_runs_add(recorder->history, directory, &run) ? 0 : errno;
     free(run.specs);

@@ -17,14 +17,14 @@ enum {
     BYTES_KEPT = 4 << 20 /* no older run is added to a file of this size */
 };
 
-struct reader {
+struct runs_reader {
     struct failed_runs *runs;
     const char *executable;
 };
 
-static bool take_span(struct reader *reader, const struct history_line *line) {
+static bool take_span(struct runs_reader *reader, const struct history_line *line) {
     struct failed_run *run = &reader->runs->runs[reader->runs->count - 1];
-    struct span *span = NULL;
+    struct run_span *span = NULL;
     if (sp_history_line_is(line, "spec", 3))
         span = APPEND(run->specs, run->spec_count);
     else if (sp_history_line_is(line, "failed", 3))
@@ -38,7 +38,7 @@ static bool take_span(struct reader *reader, const struct history_line *line) {
 }
 
 static bool take_line(void *context, const struct history_line *line) {
-    struct reader *reader = context;
+    struct runs_reader *reader = context;
     uint64_t jobs = 0;
     if (sp_history_line_is(line, "run", 2) && sp_history_line_number(line, 2, MAX_JOBS, &jobs)) {
         APPEND(reader->runs->runs, reader->runs->count)->jobs = (uint32_t)jobs;
@@ -58,7 +58,7 @@ static enum history_verdict read_runs(const struct history *history, struct fail
     enum history_verdict verdict = sp_history_file_read(path, &runs->text, &why);
     if (verdict == HISTORY_GOOD)
         verdict = sp_history_file_parse(RUNS_KIND, &runs->text, take_line,
-                                        &(struct reader){runs, NULL}, &why);
+                                        &(struct runs_reader){runs, NULL}, &why);
     if (verdict != HISTORY_GOOD && verdict != HISTORY_ABSENT) {
         fprintf(history->notes, "note: ignoring the failed runs in %s: %s\n", path,
                 sp_buffer_text(&why));
@@ -83,7 +83,7 @@ void sp_failed_runs_free(struct failed_runs *runs) {
     *runs = (struct failed_runs){0};
 }
 
-static void add_spans(struct buffer *text, const char *keyword, const struct span *spans,
+static void add_spans(struct buffer *text, const char *keyword, const struct run_span *spans,
                       size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || strcmp(spans[i].executable, spans[i - 1].executable) != 0)

@@ -6,7 +6,7 @@
 #include "sched/history/history.h"
 
 /* A spec from its first start to its last end, or a test that failed. */
-struct span {
+struct run_span {
     const char *executable; /* its key in the history */
     const char *name;       /* the spec's name, or the test's path */
     uint64_t start, end;
@@ -14,7 +14,7 @@ struct span {
 
 struct failed_run {
     uint32_t jobs;
-    struct span *specs, *failures;
+    struct run_span *specs, *failures;
     size_t spec_count, failure_count;
 };
 

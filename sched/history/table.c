@@ -8,13 +8,14 @@
 /* Three weeks; sums of them stay far from overflow. */
 #define MAX_DURATION_US (UINT64_C(1) << 41)
 
-static int compare_keys(const struct record *record, const char *executable, const char *name) {
+static int compare_keys(const struct history_record *record, const char *executable,
+                        const char *name) {
     int order = record->executable == executable ? 0 : strcmp(record->executable, executable);
     return order ? order : strcmp(record->name, name);
 }
 
 static int compare_records(const void *left, const void *right) {
-    const struct record *a = left, *b = right;
+    const struct history_record *a = left, *b = right;
     int order = compare_keys(a, b->executable, b->name);
     if (!order)
         order = (a->duration_us < b->duration_us) - (a->duration_us > b->duration_us);
@@ -39,28 +40,28 @@ static size_t first_not_before(const struct records *records, const char *execut
     return low;
 }
 
-const struct record *sp_records_find(const struct records *records, const char *executable,
-                                     const char *name) {
+const struct history_record *sp_records_find(const struct records *records, const char *executable,
+                                             const char *name) {
     size_t i = first_not_before(records, executable, name);
     bool found = i < records->count && compare_keys(&records->items[i], executable, name) == 0;
     return found ? &records->items[i] : NULL;
 }
 
-static void add(struct records *records, struct record record) {
+static void add(struct records *records, struct history_record record) {
     *APPEND(records->items, records->count) = record;
 }
 
 static bool take_line(void *context, const struct history_line *line) {
     struct history_table *table = context;
     if (sp_history_line_is(line, "executable", 1)) {
-        add(&table->executables, (struct record){line->words[1], "", 0, 0});
+        add(&table->executables, (struct history_record){line->words[1], "", 0, 0});
         return true;
     }
     if (!table->executables.count)
         return false;
     const char *executable = table->executables.items[table->executables.count - 1].executable;
     if (sp_history_line_is(line, "failed", 1)) {
-        add(&table->failed, (struct record){executable, line->words[1], 0, 0});
+        add(&table->failed, (struct history_record){executable, line->words[1], 0, 0});
         return true;
     }
     uint64_t tests = 0, duration = 0;
@@ -68,7 +69,8 @@ static bool take_line(void *context, const struct history_line *line) {
         !sp_history_line_number(line, 2, UINT32_MAX, &tests) || !tests ||
         !sp_history_line_number(line, 3, MAX_DURATION_US, &duration))
         return false;
-    add(&table->specs, (struct record){executable, line->words[1], duration, (uint32_t)tests});
+    add(&table->specs,
+        (struct history_record){executable, line->words[1], duration, (uint32_t)tests});
     return true;
 }
 
@@ -97,7 +99,7 @@ void sp_history_table_free(struct history_table *table) {
     *table = (struct history_table){0};
 }
 
-void sp_history_table_add_spec(struct buffer *text, const struct record *spec) {
+void sp_history_table_add_spec(struct buffer *text, const struct history_record *spec) {
     sp_history_file_add(text, "spec", spec->name, (uint64_t[]){spec->test_count, spec->duration_us},
                         2);
 }

@@ -7,7 +7,7 @@
 #define HISTORY_KIND "history"
 #define HISTORY_NAME "spec-history"
 
-struct record {
+struct history_record {
     const char *executable;
     const char *name;     /* a spec's name, a test's path, or "" for the executable itself */
     uint64_t duration_us; /* of a spec, when it ran `test_count` tests */
@@ -16,7 +16,7 @@ struct record {
 
 /* Sorted by executable, then name, then longest first. */
 struct records {
-    struct record *items;
+    struct history_record *items;
     size_t count;
 };
 
@@ -35,11 +35,11 @@ void sp_history_table_free(struct history_table *table);
 
 void sp_records_sort(struct records *records);
 /* The first record with that name, or NULL. */
-const struct record *sp_records_find(const struct records *records, const char *executable,
-                                     const char *name);
+const struct history_record *sp_records_find(const struct records *records, const char *executable,
+                                             const char *name);
 
 /* Adds one spec's line. */
-void sp_history_table_add_spec(struct buffer *text, const struct record *spec);
+void sp_history_table_add_spec(struct buffer *text, const struct history_record *spec);
 /* Adds all the lines of one executable. */
 void sp_history_table_copy(const struct history_table *table, const char *executable,
                            struct buffer *text);

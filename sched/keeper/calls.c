@@ -1,6 +1,5 @@
 #include "sched/keeper/calls.h"
 
-#include "sched/audit/watch/watch.h"
 #include "sched/base/memory.h"
 #include "sched/step/step.h"
 #include "sched/step/verdict.h"
@@ -16,32 +15,31 @@ struct open_namespace {
 /* A request while it is served. */
 struct served_request {
     struct lane *lane;
-    struct provision *provision;
+    struct local_resource *local;
     const sp_provider *provider;
     const char *namespace; /* or NULL */
     char *text;            /* the reply's */
 };
 
-void sp_provisions_new(struct worker *worker) {
+void sp_local_resources_new(struct worker *worker) {
     const struct registry *registry = worker->registry;
-    worker->provisions = sp_alloc(registry->catalogue.resource_count, sizeof(struct provision));
+    worker->resources = sp_alloc(registry->catalogue.resource_count, sizeof(struct local_resource));
     for (uint32_t i = 0; i < registry->catalogue.resource_count; i++) {
         const struct resource *resource = &registry->catalogue.resources[i];
         uint32_t timeout =
             resource->timeout_ms ? resource->timeout_ms : worker->setup.resource_timeout_ms;
-        worker->provisions[i] = (struct provision){.holding = {.resource = resource,
-                                                               .code = &registry->resources[i],
-                                                               .timeout_ms = timeout},
-                                                   .index = i,
-                                                   .list_lock = PTHREAD_MUTEX_INITIALIZER,
-                                                   .use_lock = PTHREAD_MUTEX_INITIALIZER};
+        worker->resources[i] = (struct local_resource){
+            .live = {.resource = resource, .code = &registry->resources[i], .timeout_ms = timeout},
+            .index = i,
+            .list_lock = PTHREAD_MUTEX_INITIALIZER,
+            .use_lock = PTHREAD_MUTEX_INITIALIZER};
     }
 }
 
-void sp_provisions_free(struct worker *worker) {
-    for (uint32_t i = 0; i < worker->registry->catalogue.resource_count; i++)
-        free(worker->provisions[i].holding.endpoint);
-    free(worker->provisions);
+void sp_local_resources_free(struct worker *worker) {
+    for (uint32_t i = 0; i < worker->catalogue->resource_count; i++)
+        free(worker->resources[i].live.endpoint);
+    free(worker->resources);
 }
 
 /* One step of a request: a callback of the provider's, or else `body`. */
@@ -57,7 +55,7 @@ static void call_provider(void *self, const void *unused) {
     struct provider_step *step = self;
     uint32_t kind = sp_thread.lane->shared->mark.kind;
     if (kind == STEP_START)
-        sp_holding_open(step->op.holding);
+        sp_live_resource_open(step->op.live);
     if (step->callback)
         step->callback(&step->op);
     if (kind == STEP_OPEN_NAMESPACE && !step->op.published)
@@ -72,14 +70,14 @@ static void call_and_explain(void *self, const void *unused) {
         JUMP_CANCELLED)
         siglongjmp(*sp_thread.jump, JUMP_CANCELLED);
     if (lane->shared->failed)
-        sp_holding_explain(step->op.holding);
+        sp_live_resource_explain(step->op.live);
 }
 
 /* What the step publishes becomes the reply's text. */
 static bool run(struct served_request *request, enum step_kind kind, struct provider_step step) {
-    struct mark mark = {kind, request->provision->index, 0, 0};
+    struct mark mark = {kind, request->local->index, 0, 0};
     struct scope scope = {.node = NONE};
-    step.op.holding = &request->provision->holding;
+    step.op.live = &request->local->live;
     enum ending ending = sp_step(request->lane, mark, &scope, call_and_explain, &step, NULL);
     if (request->text)
         free(step.op.published);
@@ -94,11 +92,11 @@ static bool run_if_any(struct served_request *request, enum step_kind kind,
 }
 
 static void call_setup(void *step, const void *endpoint) {
-    ((struct provider_step *)step)->op.holding->code->setup(endpoint);
+    ((struct provider_step *)step)->op.live->code->setup(endpoint);
 }
 
 static bool set_up(struct served_request *request, const char *endpoint) {
-    return !request->provision->holding.code->setup ||
+    return !request->local->live.code->setup ||
            run(request, STEP_SETUP, (struct provider_step){.body = call_setup, .data = endpoint});
 }
 
@@ -107,13 +105,13 @@ static enum provider_status done_if(bool passed) {
 }
 
 static enum provider_status start(struct served_request *request) {
-    struct holding *holding = &request->provision->holding;
-    request->provision->started = true;
+    struct live_resource *live = &request->local->live;
+    request->local->started = true;
     bool passed =
         run(request, STEP_START, (struct provider_step){.callback = request->provider->start});
     request->text = request->text ? request->text : sp_copy("");
-    holding->endpoint = sp_copy(request->text);
-    return done_if(passed && set_up(request, holding->endpoint) &&
+    live->endpoint = sp_copy(request->text);
+    return done_if(passed && set_up(request, live->endpoint) &&
                    run_if_any(request, STEP_SAVE_BASELINE, request->provider->save_baseline));
 }
 
@@ -126,38 +124,38 @@ static enum provider_status probe(struct served_request *request) {
 }
 
 static enum provider_status reset(struct served_request *request) {
-    return done_if(run_if_any(request, STEP_RESET, request->provider->reset) &&
-                   (request->provider->save_baseline ||
-                    set_up(request, request->provision->holding.endpoint)));
+    return done_if(
+        run_if_any(request, STEP_RESET, request->provider->reset) &&
+        (request->provider->save_baseline || set_up(request, request->local->live.endpoint)));
 }
 
 static enum provider_status open_namespace(struct served_request *request) {
-    struct provision *provision = request->provision;
+    struct local_resource *local = request->local;
     bool passed = run(request, STEP_OPEN_NAMESPACE,
                       (struct provider_step){{.namespace_name = request->namespace},
                                              .callback = request->provider->open_namespace});
     if (!request->text)
         return PROVIDER_FAILED;
     struct open_namespace *entry = sp_alloc(1, sizeof *entry);
-    pthread_mutex_lock(&provision->list_lock);
+    pthread_mutex_lock(&local->list_lock);
     *entry = (struct open_namespace){sp_copy(request->namespace), sp_copy(request->text),
-                                     provision->namespaces};
-    provision->namespaces = entry;
-    pthread_mutex_unlock(&provision->list_lock);
+                                     local->namespaces};
+    local->namespaces = entry;
+    pthread_mutex_unlock(&local->list_lock);
     return done_if(passed && (request->provider->save_baseline || set_up(request, request->text)));
 }
 
 /* Any of them, if the request names none. With `unlist`, the caller owns it. */
 static struct open_namespace *find_namespace(const struct served_request *request, bool unlist) {
-    struct provision *provision = request->provision;
-    pthread_mutex_lock(&provision->list_lock);
-    struct open_namespace **link = &provision->namespaces;
+    struct local_resource *local = request->local;
+    pthread_mutex_lock(&local->list_lock);
+    struct open_namespace **link = &local->namespaces;
     while (*link && request->namespace && strcmp((*link)->name, request->namespace) != 0)
         link = &(*link)->next;
     struct open_namespace *entry = *link;
     if (entry && unlist)
         *link = entry->next;
-    pthread_mutex_unlock(&provision->list_lock);
+    pthread_mutex_unlock(&local->list_lock);
     return entry;
 }
 
@@ -183,33 +181,43 @@ static enum provider_status keep_namespace(struct served_request *request) {
 }
 
 static void call_decoys(sp_op *op) {
-    op->holding->code->decoys(op->holding->endpoint);
+    op->live->code->decoys(op->live->endpoint);
 }
 
 static enum provider_status plant_decoys(struct served_request *request) {
-    return request->provision->holding.code->decoys
+    return request->local->live.code->decoys
                ? done_if(run_if_any(request, STEP_DECOYS, call_decoys))
                : PROVIDER_UNABLE;
+}
+
+static void observe_entry(void *lane, const char *group, const char *key, uint64_t digest) {
+    sp_observe(lane, NULL,
+               (struct observation){OBSERVED_ENTRY, .value = digest, .name = group, .detail = key});
+}
+
+static void observe_unreadable(void *lane, const char *object, const char *reason) {
+    sp_observe(lane, NULL,
+               (struct observation){OBSERVED_UNREADABLE, .name = object, .detail = reason});
 }
 
 static enum provider_status take_snapshot(struct served_request *request) {
     const struct open_namespace *entry = request->namespace ? find_namespace(request, false) : NULL;
     struct provider_step step = {{.namespace_endpoint = entry ? entry->endpoint : NULL,
-                                  .entry = sp_audit_entry,
-                                  .unreadable = sp_audit_unreadable,
+                                  .entry = observe_entry,
+                                  .unreadable = observe_unreadable,
                                   .sink = request->lane},
                                  .callback = request->provider->snapshot};
     return step.callback ? done_if(run(request, STEP_SNAPSHOT, step)) : PROVIDER_UNABLE;
 }
 
 static void call_close(void *step, const void *stopped) {
-    sp_holding_close(((struct provider_step *)step)->op.holding, *(const bool *)stopped);
+    sp_live_resource_close(((struct provider_step *)step)->op.live, *(const bool *)stopped);
 }
 
 static enum provider_status stop(struct served_request *request) {
-    if (!request->provision->started)
+    if (!request->local->started)
         return PROVIDER_DONE;
-    request->provision->started = false;
+    request->local->started = false;
     bool passed = true;
     while (find_namespace(request, false))
         passed &= drop_namespace(request) == PROVIDER_DONE;
@@ -231,24 +239,24 @@ static enum provider_status (*const calls[STEP_KIND_COUNT])(struct served_reques
     [STEP_STOP] = stop,
 };
 
-struct provider_reply sp_provision_call(struct lane *lane, const struct provider_request *request) {
-    struct provision *provision = &lane->worker->provisions[request->resource];
-    struct served_request served = {lane, provision, provision->holding.code->provider,
+struct provider_reply sp_provider_call(struct lane *lane, const struct provider_request *request) {
+    struct local_resource *local = &lane->worker->resources[request->resource];
+    struct served_request served = {lane, local, local->live.code->provider,
                                     *request->namespace ? request->namespace : NULL, NULL};
     enum provider_status status = calls[request->call](&served);
     return (struct provider_reply){status, served.text};
 }
 
-void sp_provisions_stop(struct lane *lane) {
-    for (uint32_t i = lane->worker->registry->catalogue.resource_count; i-- > 0;)
-        free(sp_provision_call(lane, &(struct provider_request){i, STEP_STOP, ""}).text);
+void sp_local_resources_stop(struct lane *lane) {
+    for (uint32_t i = lane->worker->catalogue->resource_count; i-- > 0;)
+        free(sp_provider_call(lane, &(struct provider_request){i, STEP_STOP, ""}).text);
 }
 
-void sp_provision_serve(struct lane *lane, const struct provider_request *request) {
+void sp_provider_serve(struct lane *lane, const struct provider_request *request) {
     /* If before_project ignores SIGCHLD, or reaps in a handler, a server's status would be lost. */
     if (request->call == STEP_START && !lane->worker->embedded)
         signal(SIGCHLD, SIG_DFL);
-    struct provider_reply reply = sp_provision_call(lane, request);
+    struct provider_reply reply = sp_provider_call(lane, request);
     sp_lane_lock(lane);
     sp_lane_put(lane, RECORD_REPLY, &(uint32_t){reply.status}, sizeof(uint32_t), reply.text,
                 reply.text ? strlen(reply.text) : 0);

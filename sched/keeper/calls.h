@@ -5,8 +5,8 @@
 #include "sched/keeper/op.h"
 #include "sched/step/lane.h"
 
-struct provision {
-    struct holding holding;
+struct local_resource {
+    struct live_resource live;
     uint32_t index; /* in the catalogue */
     bool started;   /* attempted, and not yet stopped */
     pthread_mutex_t list_lock;
@@ -19,16 +19,16 @@ struct provision {
 };
 
 /* Makes and frees `worker->provisions`. */
-void sp_provisions_new(struct worker *worker);
-void sp_provisions_free(struct worker *worker);
+void sp_local_resources_new(struct worker *worker);
+void sp_local_resources_free(struct worker *worker);
 
 /* Before a stop, it drops every namespace that is left. The caller frees the reply's text. */
-struct provider_reply sp_provision_call(struct lane *lane, const struct provider_request *request);
+struct provider_reply sp_provider_call(struct lane *lane, const struct provider_request *request);
 
 /* Stops every resource that this process started. */
-void sp_provisions_stop(struct lane *lane);
+void sp_local_resources_stop(struct lane *lane);
 
 /* Carries out a COMMAND_PROVIDE. */
-void sp_provision_serve(struct lane *lane, const struct provider_request *request);
+void sp_provider_serve(struct lane *lane, const struct provider_request *request);
 
 #endif

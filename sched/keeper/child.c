@@ -50,8 +50,8 @@ static void describe(const struct child *child, struct buffer *message) {
     }
 }
 
-static struct child *newest_server(const struct estate *estate) {
-    struct child *child = estate ? estate->children : NULL;
+static struct child *newest_server(const struct owned_things *owned) {
+    struct child *child = owned ? owned->children : NULL;
     while (child && !child->serves)
         child = child->older;
     return child;
@@ -126,11 +126,11 @@ static struct start_failure launch(const sp_command *command, struct account acc
 static struct child *start_child(sp_op *op, const sp_command *command, bool serves) {
     if (!command->arguments || !command->arguments[0])
         sp_op_fail(op, "the command is empty");
-    struct estate *estate = sp_estate_of(op);
+    struct owned_things *owned = sp_op_owned(op);
     struct account account = sp_account_find(op, command->user);
     const char *directory = sp_op_directory(op), *program = command->arguments[0];
-    char *log = sp_format("%s/command-%u.log", directory, ++estate->log_count);
-    struct unrecorded_child started = {&estate->record, {.kind = THING_SERVER, .text = program}};
+    char *log = sp_format("%s/command-%u.log", directory, ++owned->log_count);
+    struct unrecorded_child started = {&owned->record, {.kind = THING_SERVER, .text = program}};
     started.thing.group.stop_signal = command->stop_signal ? command->stop_signal : SIGTERM;
     struct start_failure failure = launch(command, account, log, &started);
     if (failure.action) {
@@ -144,7 +144,7 @@ static struct child *start_child(sp_op *op, const sp_command *command, bool serv
     child->command = join_words(command->arguments);
     child->log = log;
     child->serves = serves;
-    while (!atomic_compare_exchange_weak(&estate->children, &child->older, child))
+    while (!atomic_compare_exchange_weak(&owned->children, &child->older, child))
         continue;
     return child;
 }
@@ -190,7 +190,7 @@ static void let_settle(const struct child *server, uint64_t patience) {
 }
 
 /* False if it would not die. A crash that no failure has told of yet is added to `crashes`. */
-static bool stop_child(struct estate *estate, struct child *child, uint64_t grace,
+static bool stop_child(struct owned_things *owned, struct child *child, uint64_t grace,
                        struct buffer *crashes) {
     if (atomic_exchange(&child->stopped, true))
         return true;
@@ -198,8 +198,8 @@ static bool stop_child(struct estate *estate, struct child *child, uint64_t grac
         let_settle(child, grace / 4);
     siginfo_t end;
     bool asked = !has_ended(child, &end);
-    bool gone = sp_group_stop(&child->group, estate->record.name, grace);
-    if (child->serves && !child->mourned && has_ended(child, &end) &&
+    bool gone = sp_group_stop(&child->group, owned->record.name, grace);
+    if (child->serves && !child->end_reported && has_ended(child, &end) &&
         is_crash(child, &end, asked)) {
         sp_buffer_puts(crashes, crashes->size ? "\n" : "");
         add_ending(crashes, child, &end);
@@ -217,28 +217,28 @@ static uint64_t grace_before(uint64_t deadline) {
     return half < MAX_GRACE ? half : MAX_GRACE;
 }
 
-void sp_children_stop(struct estate *estate, uint64_t deadline, struct buffer *crashes) {
-    for (struct child *child = estate->children; child; child = child->older)
-        stop_child(estate, child, grace_before(deadline), crashes);
+void sp_children_stop(struct owned_things *owned, uint64_t deadline, struct buffer *crashes) {
+    for (struct child *child = owned->children; child; child = child->older)
+        stop_child(owned, child, grace_before(deadline), crashes);
 }
 
-void sp_holding_explain(const struct holding *holding) {
-    const struct child *server = newest_server(holding->estate);
+void sp_live_resource_explain(const struct live_resource *live) {
+    const struct child *server = newest_server(live->owned);
     if (!server || server->described)
         return;
     struct buffer message = {0};
     siginfo_t end;
-    if (!server->stopped && !server->mourned && has_ended(server, &end))
+    if (!server->stopped && !server->end_reported && has_ended(server, &end))
         add_ending(&message, server, &end);
     describe(server, &message);
     sp_verdict_fail(NULL, 0, message.data + strspn(message.data, "\n"));
     sp_buffer_free(&message);
 }
 
-/* sp_holding_explain describes the newest server, so this does only the others. */
+/* sp_live_resource_explain describes the newest server, so this does only the others. */
 __attribute__((noreturn)) static void fail_about(sp_op *op, const struct child *child,
                                                  struct buffer *message) {
-    if (child != newest_server(op->holding->estate))
+    if (child != newest_server(op->live->owned))
         describe(child, message);
     sp_op_fail_with(message);
 }
@@ -246,7 +246,7 @@ __attribute__((noreturn)) static void fail_about(sp_op *op, const struct child *
 __attribute__((noreturn)) static void fail_ended(sp_op *op, struct child *child,
                                                  const siginfo_t *end, const char *when) {
     struct buffer message = {0};
-    child->mourned = true;
+    child->end_reported = true;
     add_ending(&message, child, end);
     sp_buffer_puts(&message, when);
     fail_about(op, child, &message);
@@ -275,7 +275,7 @@ void sp_op_run(sp_op *op, const sp_command *command) {
     siginfo_t end;
     for (uint64_t began = sp_now(); !has_ended(child, &end);)
         pause_for(op, child, began);
-    stop_child(op->holding->estate, child, 0, NULL);
+    stop_child(op->live->owned, child, 0, NULL);
     if (!succeeded(&end))
         fail_ended(op, child, &end, "");
     unlink(child->log);
@@ -298,26 +298,26 @@ void sp_op_start_server(sp_op *op, const sp_command *command,
 }
 
 const char *sp_op_server_log(sp_op *op) {
-    const struct child *server = newest_server(op->holding->estate);
+    const struct child *server = newest_server(op->live->owned);
     return server ? server->log : NULL;
 }
 
 void sp_call_excuse_server(sp_op *op) {
-    newest_server(op->holding->estate)->mourned = true;
+    newest_server(op->live->owned)->end_reported = true;
 }
 
 void sp_op_check_servers(sp_op *op) {
     siginfo_t end;
-    for (struct child *child = newest_server(op->holding->estate); child; child = child->older)
+    for (struct child *child = newest_server(op->live->owned); child; child = child->older)
         if (child->serves && !child->stopped && has_ended(child, &end))
             fail_ended(op, child, &end, " while it was in use");
 }
 
 void sp_op_stop_servers(sp_op *op) {
-    struct estate *estate = op->holding->estate;
+    struct owned_things *owned = op->live->owned;
     struct buffer faults = {0};
-    for (struct child *child = newest_server(estate); child; child = child->older)
-        if (child->serves && !stop_child(estate, child, grace_before(sp_op_deadline(op)), &faults))
+    for (struct child *child = newest_server(owned); child; child = child->older)
+        if (child->serves && !stop_child(owned, child, grace_before(sp_op_deadline(op)), &faults))
             sp_buffer_printf(&faults, "%scannot stop the process group %d", faults.size ? "\n" : "",
                              child->group.leader);
     if (faults.size)

@@ -26,8 +26,8 @@ void sp_op_publish(sp_op *op, const char *format, ...) {
 const char *sp_op_endpoint(const sp_op *op) {
     if (op->namespace_endpoint)
         return op->namespace_endpoint;
-    if (op->holding->endpoint)
-        return op->holding->endpoint;
+    if (op->live->endpoint)
+        return op->live->endpoint;
     return op->published ? op->published : "";
 }
 
@@ -36,11 +36,11 @@ const char *sp_op_namespace(const sp_op *op) {
 }
 
 const char *sp_op_resource(const sp_op *op) {
-    return op->holding->resource->name;
+    return op->live->resource->name;
 }
 
 const char *sp_op_setting(const sp_op *op, const char *key) {
-    const struct resource *resource = op->holding->resource;
+    const struct resource *resource = op->live->resource;
     for (uint32_t i = 0; i < resource->setting_count; i++)
         if (!strcmp(resource->settings[i].key, key))
             return resource->settings[i].value;
@@ -48,20 +48,20 @@ const char *sp_op_setting(const sp_op *op, const char *key) {
 }
 
 void sp_op_set_state(sp_op *op, void *state) {
-    op->holding->state = state;
+    op->live->state = state;
 }
 
 void *sp_op_state(const sp_op *op) {
-    return op->holding->state;
+    return op->live->state;
 }
 
 uint64_t sp_op_deadline(sp_op *op) {
     if (!op->deadline) {
-        const struct holding *holding = op->holding;
-        uint64_t allowed = (holding->timeout_ms ? holding->timeout_ms : INT32_MAX) * MILLISECOND;
+        const struct live_resource *live = op->live;
+        uint64_t allowed = (live->timeout_ms ? live->timeout_ms : INT32_MAX) * MILLISECOND;
         uint64_t margin = allowed / 4 < 2 * SECOND ? allowed / 4 : 2 * SECOND;
-        bool starting = !holding->endpoint && holding->opened_at;
-        op->deadline = (starting ? holding->opened_at : sp_now()) + allowed - margin;
+        bool starting = !live->endpoint && live->opened_at;
+        op->deadline = (starting ? live->opened_at : sp_now()) + allowed - margin;
     }
     return op->deadline;
 }

@@ -7,19 +7,19 @@
 /* One for each started resource: in its keeper or, if it is in_process, in each worker. A worker
  * also has one for `attach`, with only the endpoint. Zero but for the first three fields at first.
  */
-struct holding {
+struct live_resource {
     const struct resource *resource;
     const struct resource_code *code;
     uint32_t timeout_ms; /* of each provider call; 0: none */
     char *endpoint;      /* owned; the caller of `start` sets it from what was published */
     void *state;
     uint64_t opened_at;
-    struct estate *estate; /* its directories and servers, from sp_holding_open on */
+    struct owned_things *owned; /* its directories and servers, from sp_live_resource_open on */
 };
 
 /* Its maker zeroes what it does not set. */
 struct sp_op {
-    struct holding *holding;
+    struct live_resource *live;
     const char *namespace_name;     /* or NULL */
     const char *namespace_endpoint; /* or NULL */
     char *published;                /* the op's maker frees it */
@@ -31,14 +31,14 @@ struct sp_op {
 };
 
 /* Runs inside the start step, before the provider's `start`, so it may fail as that does. */
-void sp_holding_open(struct holding *holding);
+void sp_live_resource_open(struct live_resource *live);
 
 /* Runs inside a provider's step or sp_setup that has failed. It adds to the failure the command of
  * the resource's newest server, and the end of its log. */
-void sp_holding_explain(const struct holding *holding);
+void sp_live_resource_explain(const struct live_resource *live);
 
 /* Runs as a step after the provider's `stop`, even one that failed (`stopped` is then false), and
- * releases all that the holding owns. */
-void sp_holding_close(struct holding *holding, bool stopped);
+ * releases all that the resource owns. */
+void sp_live_resource_close(struct live_resource *live, bool stopped);
 
 #endif

@@ -21,27 +21,27 @@ enum {
     MAX_SERVER_DIRECTORY = 70
 };
 
-void sp_holding_open(struct holding *holding) {
-    holding->opened_at = sp_now();
-    holding->estate = sp_alloc(1, sizeof *holding->estate);
-    pthread_mutex_init(&holding->estate->lock, NULL);
+void sp_live_resource_open(struct live_resource *live) {
+    live->opened_at = sp_now();
+    live->owned = sp_alloc(1, sizeof *live->owned);
+    pthread_mutex_init(&live->owned->lock, NULL);
 }
 
-struct estate *sp_estate_of(sp_op *op) {
-    struct estate *estate = op->holding->estate;
-    if (!estate)
+struct owned_things *sp_op_owned(sp_op *op) {
+    struct owned_things *owned = op->live->owned;
+    if (!owned)
         sp_op_fail(op, "a provider's attach has no directories or servers, only the endpoint");
     sp_op_deadline(op); /* the call's time counts from before the sweep */
     struct buffer error = {0};
-    pthread_mutex_lock(&estate->lock);
-    if (!estate->recorded) {
+    pthread_mutex_lock(&owned->lock);
+    if (!owned->recorded) {
         sp_sweep(&(struct sweep){0});
-        estate->recorded = sp_record_create(&estate->record, sp_op_resource(op), &error);
+        owned->recorded = sp_record_create(&owned->record, sp_op_resource(op), &error);
     }
-    pthread_mutex_unlock(&estate->lock);
+    pthread_mutex_unlock(&owned->lock);
     if (error.size)
         sp_op_fail_with(&error);
-    return estate;
+    return owned;
 }
 
 struct account sp_account_find(sp_op *op, const char *name) {
@@ -98,17 +98,17 @@ static char *make_directory(const struct record *record, const char *parent, con
 }
 
 static const char *ensure_directory(sp_op *op, bool for_server, const char *user) {
-    struct estate *estate = sp_estate_of(op);
-    char *_Atomic *slot = for_server ? &estate->server_directory : &estate->directory;
+    struct owned_things *owned = sp_op_owned(op);
+    char *_Atomic *slot = for_server ? &owned->server_directory : &owned->directory;
     if (*slot)
         return *slot;
     struct account owner = sp_account_find(op, user);
     const char *parent = for_server ? server_parent(owner) : temporary_directory();
-    pthread_mutex_lock(&estate->lock);
+    pthread_mutex_lock(&owned->lock);
     if (!*slot)
-        *slot = make_directory(&estate->record, parent, for_server ? SERVER_SUFFIX : "", owner);
+        *slot = make_directory(&owned->record, parent, for_server ? SERVER_SUFFIX : "", owner);
     int error = errno;
-    pthread_mutex_unlock(&estate->lock);
+    pthread_mutex_unlock(&owned->lock);
     if (!*slot && (error == EPERM || error == EINVAL) && owner.user != geteuid())
         sp_op_fail(op,
                    "cannot give the user %s a directory in %s: %s; where root may not do that, "
@@ -134,10 +134,10 @@ static bool is_inside(const char *path, const char *directory) {
 }
 
 void sp_op_remove(sp_op *op, const char *path) {
-    const struct estate *estate = sp_estate_of(op);
-    const char *base = estate->directory;
+    const struct owned_things *owned = sp_op_owned(op);
+    const char *base = owned->directory;
     if (!is_inside(path, base))
-        base = estate->server_directory;
+        base = owned->server_directory;
     if (!is_inside(path, base))
         sp_op_fail(op, "will not remove %s: it is not inside the resource's directories", path);
     if (!sp_tree_remove(base, path + strlen(base)))
@@ -145,7 +145,7 @@ void sp_op_remove(sp_op *op, const char *path) {
 }
 
 static void record(sp_op *op, const struct thing *thing) {
-    if (!sp_record_add(&sp_estate_of(op)->record, thing))
+    if (!sp_record_add(&sp_op_owned(op)->record, thing))
         sp_op_fail(op, "cannot write the resource's record: %s", strerror(errno));
 }
 
@@ -160,7 +160,7 @@ static bool is_same_remote(void *context, const struct thing *remote, int64_t ag
 }
 
 void sp_op_record_remote(sp_op *op, const char *address) {
-    const char *provider = op->holding->code->provider->name;
+    const char *provider = op->live->code->provider->name;
     struct thing remote = {
         .kind = THING_REMOTE, .text = address, .provider = provider ? provider : ""};
     record(op, &remote);
@@ -183,37 +183,37 @@ static bool was_stopped(void *context, const struct thing *remote, int64_t age) 
     return ((const struct closing *)context)->stopped;
 }
 
-static void free_estate(struct estate *estate) {
-    for (struct child *child = estate->children, *older; child; child = older) {
+static void free_owned(struct owned_things *owned) {
+    for (struct child *child = owned->children, *older; child; child = older) {
         older = child->older;
         free(child->command);
         free(child->log);
         free(child);
     }
-    free(estate->directory);
-    free(estate->server_directory);
-    pthread_mutex_destroy(&estate->lock);
-    free(estate);
+    free(owned->directory);
+    free(owned->server_directory);
+    pthread_mutex_destroy(&owned->lock);
+    free(owned);
 }
 
-void sp_holding_close(struct holding *holding, bool stopped) {
-    struct estate *estate = holding->estate;
+void sp_live_resource_close(struct live_resource *live, bool stopped) {
+    struct owned_things *owned = live->owned;
     struct closing closing = {.stopped = stopped};
-    if (estate && estate->recorded) {
-        struct record *own = &estate->record;
-        holding->opened_at = 0;
+    if (owned && owned->recorded) {
+        struct record *own = &owned->record;
+        live->opened_at = 0;
         /* The sweep reports any that would not die. */
-        sp_children_stop(estate, sp_op_deadline(&(sp_op){.holding = holding}), &closing.faults);
+        sp_children_stop(owned, sp_op_deadline(&(sp_op){.live = live}), &closing.faults);
         sp_sweep_record(
             &(struct sweep){.report = note_fault, .settle = was_stopped, .context = &closing},
             own->folder, own->file, own->name);
         sp_record_close(own);
     }
-    if (estate)
-        free_estate(estate);
-    free(holding->endpoint);
-    holding->estate = NULL;
-    holding->endpoint = NULL;
+    if (owned)
+        free_owned(owned);
+    free(live->endpoint);
+    live->owned = NULL;
+    live->endpoint = NULL;
     if (closing.faults.size)
         sp_op_fail_with(&closing.faults);
 }

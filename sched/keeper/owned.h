@@ -15,11 +15,11 @@ struct child {
     char *command, *log;
     bool serves; /* it is meant to run until it is stopped */
     _Atomic bool stopped;
-    _Atomic bool mourned;   /* a failure has said how it ended */
-    _Atomic bool described; /* and has shown its log */
+    _Atomic bool end_reported; /* a failure has said how it ended */
+    _Atomic bool described;    /* and has shown its log */
 };
 
-struct estate {
+struct owned_things {
     pthread_mutex_t lock; /* guards the record's making and the directories'; never held to fail */
     bool recorded;
     struct record record;
@@ -33,13 +33,13 @@ __attribute__((noreturn)) void sp_op_fail_with(struct buffer *message);
 /* When the call should give up, on the clock of sp_now. */
 uint64_t sp_op_deadline(sp_op *op);
 
-/* The op's estate, with its record made. */
-struct estate *sp_estate_of(sp_op *op);
+/* What the op's resource owns, with its record made. */
+struct owned_things *sp_op_owned(sp_op *op);
 
 /* The account called `name`, or our own if that is NULL. Fails the call if we cannot become it. */
 struct account sp_account_find(sp_op *op, const char *name);
 
 /* Stops every child that is left, as far as it can, and describes any server that crashed. */
-void sp_children_stop(struct estate *estate, uint64_t deadline, struct buffer *crashes);
+void sp_children_stop(struct owned_things *owned, uint64_t deadline, struct buffer *crashes);
 
 #endif

@@ -20,8 +20,8 @@ enum spec_state {
 
 struct spec_entry {
     enum spec_state state;
-    bool doomed;       /* it is abandoned as soon as it waits */
-    uint32_t cause;    /* the retired resource that doomed it, or NONE */
+    bool cancelled;    /* it is abandoned as soon as it waits */
+    uint32_t cause;    /* the retired resource that cancelled it, or NONE */
     uint32_t obstacle; /* the lease that last kept it from a slot, or NONE */
     uint32_t wanted;   /* further slots */
     uint64_t waiting_since;
@@ -77,11 +77,11 @@ static void abandon(struct dispatcher *dispatcher, uint32_t spec) {
     sp_heap_push(&dispatcher->to_abandon, spec);
 }
 
-static void doom(struct dispatcher *dispatcher, uint32_t spec, uint32_t cause) {
+static void cancel(struct dispatcher *dispatcher, uint32_t spec, uint32_t cause) {
     struct spec_entry *entry = &dispatcher->specs[spec];
-    if (entry->doomed)
+    if (entry->cancelled)
         return;
-    entry->doomed = true;
+    entry->cancelled = true;
     entry->cause = cause;
     if (entry->state == SPEC_QUEUED || entry->state == SPEC_SUSPENDED) {
         sp_queue_leave(dispatcher->queue, spec);
@@ -279,7 +279,7 @@ void sp_dispatcher_retire(struct dispatcher *dispatcher, uint32_t resource) {
     const struct resource_entry *entry = &dispatcher->resources[resource];
     settle(dispatcher, resource, RESOURCE_RETIRED);
     for (uint32_t i = 0; i < entry->user_count; i++)
-        doom(dispatcher, entry->users[i], resource);
+        cancel(dispatcher, entry->users[i], resource);
 }
 
 void sp_dispatcher_want(struct dispatcher *dispatcher, uint32_t spec, uint32_t extra) {
@@ -304,7 +304,7 @@ void sp_dispatcher_finish(struct dispatcher *dispatcher, uint32_t spec, uint32_t
     if (!again) {
         set_state(dispatcher, spec, SPEC_OVER);
         dispatcher->specs_left--;
-    } else if (dispatcher->specs[spec].doomed) {
+    } else if (dispatcher->specs[spec].cancelled) {
         abandon(dispatcher, spec);
     } else {
         enqueue(dispatcher, spec);
@@ -312,12 +312,12 @@ void sp_dispatcher_finish(struct dispatcher *dispatcher, uint32_t spec, uint32_t
 }
 
 void sp_dispatcher_cancel(struct dispatcher *dispatcher, uint32_t spec) {
-    doom(dispatcher, spec, NONE);
+    cancel(dispatcher, spec, NONE);
 }
 
 void sp_dispatcher_stop(struct dispatcher *dispatcher) {
     for (uint32_t i = 0; i < dispatcher->plan->spec_count && !dispatcher->stopped; i++)
-        doom(dispatcher, i, NONE);
+        cancel(dispatcher, i, NONE);
     dispatcher->stopped = true;
 }
 

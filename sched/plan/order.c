@@ -29,7 +29,7 @@ static double usual_test_length(const struct plan *plan) {
 static void add_load(struct load *loads, const struct planned_spec *spec, double length) {
     for (uint32_t i = 0; i < spec->claim_count && !spec->isolate; i++) {
         struct load *load = &loads[spec->claims[i].resource];
-        if (sp_lease_is_exclusive(spec->claims[i].contract))
+        if (sp_claim_is_exclusive(spec->claims[i].contract))
             load->exclusive += length;
         else
             load->shared += length;
@@ -45,7 +45,7 @@ static double longer(double a, double b) {
 static double path_through(const struct plan *plan, const struct load *loads,
                            const struct claim *claim, double length) {
     const struct load *load = &loads[claim->resource];
-    if (sp_lease_is_exclusive(claim->contract))
+    if (sp_claim_is_exclusive(claim->contract))
         return load->exclusive;
     uint32_t capacity = plan->resources[claim->resource].resource->capacity;
     if (capacity && capacity < plan->jobs)

@@ -26,7 +26,7 @@ struct line {
 struct queue {
     struct waiter *waiters;
     uint32_t *order;
-    struct lease *leases;
+    struct lease_count *leases;
     struct line *lines;
     struct heap awake;
     uint32_t spec_count;
@@ -51,11 +51,11 @@ static uint64_t earliest(const struct queue *queue, struct heap *tickets) {
 }
 
 static bool may_take(struct queue *queue, const struct waiter *waiter, const struct claim *claim) {
-    const struct lease *lease = &queue->leases[claim->resource];
+    const struct lease_count *lease = &queue->leases[claim->resource];
     struct line *line = &queue->lines[claim->resource];
     bool behind_exclusive = earliest(queue, &line->exclusives) < ticket_of(waiter);
     bool behind_sharer = earliest(queue, &line->sharers) < ticket_of(waiter);
-    bool hinders_sharers = sp_lease_is_exclusive(claim->contract) || lease->capacity;
+    bool hinders_sharers = sp_claim_is_exclusive(claim->contract) || lease->capacity;
     return sp_lease_admits(lease, claim->contract) && !behind_exclusive &&
            !(behind_sharer && hinders_sharers);
 }
@@ -78,7 +78,7 @@ static void wake_each(struct queue *queue, const struct waiter *waiter) {
 }
 
 /* A spec sent back to a line where it has slept before leaves those behind it asleep. Otherwise
- * a crowd could be woken from one line to another and back at every lease that is returned. */
+ * many specs could be woken from one line to another and back at every lease that is returned. */
 static void put_to_sleep(struct queue *queue, struct waiter *waiter, uint32_t index) {
     const struct claim *claim = &waiter->claims[index];
     struct line *line = &queue->lines[claim->resource];
@@ -89,7 +89,7 @@ static void put_to_sleep(struct queue *queue, struct waiter *waiter, uint32_t in
         return;
     }
     waiter->in_line[index] = true;
-    sp_heap_push(sp_lease_is_exclusive(claim->contract) ? &line->exclusives : &line->sharers,
+    sp_heap_push(sp_claim_is_exclusive(claim->contract) ? &line->exclusives : &line->sharers,
                  ticket_of(waiter));
     wake_each(queue, waiter);
 }

@@ -125,7 +125,7 @@ uint32_t sp_selection_first_filter(const struct selection *selection,
     return earlier.count;
 }
 
-struct search {
+struct name_search {
     const struct executable *executables;
     uint32_t count;
     void (*tell)(void *context, const char *line);
@@ -133,7 +133,7 @@ struct search {
 };
 
 /* Whether the glob matches any node. With `nearest`, it offers each node on the way. */
-static bool find_path(const struct search *search, const char *glob, struct nearest *nearest) {
+static bool find_path(const struct name_search *search, const char *glob, struct nearest *nearest) {
     struct walk walk = {.last = NONE};
     bool found = false;
     for (uint32_t e = 0; e < search->count && !found; e++) {
@@ -152,7 +152,7 @@ static bool find_path(const struct search *search, const char *glob, struct near
     return found;
 }
 
-static void tell_nearest(const struct search *search, const char *what, const char *word,
+static void tell_nearest(const struct name_search *search, const char *what, const char *word,
                          struct nearest *nearest) {
     struct buffer line = {0};
     sp_buffer_printf(&line, "%s '%s'", what, word);
@@ -168,7 +168,7 @@ static char *without_outer_wildcards(const char *glob) {
     return core;
 }
 
-static void explain_globs(const struct search *search, const char *what,
+static void explain_globs(const struct name_search *search, const char *what,
                           const struct words *globs) {
     for (uint32_t i = 0; i < globs->count; i++) {
         if (find_path(search, globs->items[i], NULL))
@@ -181,7 +181,7 @@ static void explain_globs(const struct search *search, const char *what,
     }
 }
 
-static bool find_tag(const struct search *search, const char *tag, struct nearest *nearest) {
+static bool find_tag(const struct name_search *search, const char *tag, struct nearest *nearest) {
     for (uint32_t e = 0; e < search->count; e++) {
         const struct catalogue *catalogue = search->executables[e].catalogue;
         for (uint32_t i = 0; i < catalogue->tag_count; i++) {
@@ -197,7 +197,7 @@ static bool find_tag(const struct search *search, const char *tag, struct neares
 void sp_selection_explain(const struct selection *selection, const struct executable *executables,
                           uint32_t count, void (*tell)(void *context, const char *line),
                           void *context) {
-    struct search search = {executables, count, tell, context};
+    struct name_search search = {executables, count, tell, context};
     explain_globs(&search, "nothing matches --filter", &selection->filters);
     explain_globs(&search, "nothing matches --exclude", &selection->excludes);
     size_t cursor = 0;

@@ -9,30 +9,30 @@
 #define SPACES " \t\r\n"
 
 /* A name, or an operator if that is NULL. */
-struct term {
+struct tag_term {
     char *name;
     char symbol;
 };
 
 /* In postfix order, so that a long expression needs no deep recursion. */
 struct tag_expression {
-    struct term *terms;
+    struct tag_term *terms;
     size_t count;
 };
 
-struct parser {
+struct tag_parser {
     struct tag_expression *expression;
     const char *text, *at;
     struct buffer *error;
 };
 
-static bool parse_any(struct parser *parser, int depth);
+static bool parse_any(struct tag_parser *parser, int depth);
 
-static void emit(struct parser *parser, struct term term) {
+static void emit(struct tag_parser *parser, struct tag_term term) {
     *APPEND(parser->expression->terms, parser->expression->count) = term;
 }
 
-static bool take(struct parser *parser, char symbol) {
+static bool take(struct tag_parser *parser, char symbol) {
     parser->at += strspn(parser->at, SPACES);
     if (*parser->at != symbol)
         return false;
@@ -41,7 +41,7 @@ static bool take(struct parser *parser, char symbol) {
     return true;
 }
 
-static bool expected(struct parser *parser, const char *what) {
+static bool expected(struct tag_parser *parser, const char *what) {
     if (*parser->at)
         sp_buffer_printf(parser->error, "expected %s at column %td, before '%.20s'", what,
                          parser->at - parser->text + 1, parser->at);
@@ -50,16 +50,16 @@ static bool expected(struct parser *parser, const char *what) {
     return false;
 }
 
-static bool parse_name(struct parser *parser) {
+static bool parse_name(struct tag_parser *parser) {
     size_t length = strcspn(parser->at, "!&|()" SPACES);
     if (!length)
         return expected(parser, "a tag");
-    emit(parser, (struct term){.name = memcpy(sp_alloc(length + 1, 1), parser->at, length)});
+    emit(parser, (struct tag_term){.name = memcpy(sp_alloc(length + 1, 1), parser->at, length)});
     parser->at += length;
     return true;
 }
 
-static bool parse_group(struct parser *parser, int depth) {
+static bool parse_group(struct tag_parser *parser, int depth) {
     if (depth > MAX_TAG_DEPTH) {
         sp_buffer_printf(parser->error, "parentheses nest more than %d deep", MAX_TAG_DEPTH);
         return false;
@@ -67,33 +67,33 @@ static bool parse_group(struct parser *parser, int depth) {
     return parse_any(parser, depth) && (take(parser, ')') || expected(parser, "'&', '|' or ')'"));
 }
 
-static bool parse_operand(struct parser *parser, int depth) {
+static bool parse_operand(struct tag_parser *parser, int depth) {
     bool negated = false;
     while (take(parser, '!'))
         negated = !negated;
     bool parsed = take(parser, '(') ? parse_group(parser, depth + 1) : parse_name(parser);
     if (negated)
-        emit(parser, (struct term){.symbol = '!'});
+        emit(parser, (struct tag_term){.symbol = '!'});
     return parsed;
 }
 
-static bool parse_chain(struct parser *parser, int depth, char symbol,
-                        bool (*parse_link)(struct parser *, int)) {
+static bool parse_chain(struct tag_parser *parser, int depth, char symbol,
+                        bool (*parse_link)(struct tag_parser *, int)) {
     if (!parse_link(parser, depth))
         return false;
     while (take(parser, symbol)) {
         if (!parse_link(parser, depth))
             return false;
-        emit(parser, (struct term){.symbol = symbol});
+        emit(parser, (struct tag_term){.symbol = symbol});
     }
     return true;
 }
 
-static bool parse_all(struct parser *parser, int depth) {
+static bool parse_all(struct tag_parser *parser, int depth) {
     return parse_chain(parser, depth, '&', parse_operand);
 }
 
-static bool parse_any(struct parser *parser, int depth) {
+static bool parse_any(struct tag_parser *parser, int depth) {
     return parse_chain(parser, depth, '|', parse_all);
 }
 
@@ -101,13 +101,13 @@ bool sp_tags_parse(struct tag_expression **expression, const char *text, struct 
     bool is_first = !*expression;
     if (is_first)
         *expression = sp_alloc(1, sizeof **expression);
-    struct parser parser = {*expression, text, text, error};
+    struct tag_parser parser = {*expression, text, text, error};
     if (!parse_any(&parser, 0))
         return false;
     if (*parser.at)
         return expected(&parser, "'&' or '|'");
     if (!is_first)
-        emit(&parser, (struct term){.symbol = '&'});
+        emit(&parser, (struct tag_term){.symbol = '&'});
     return true;
 }
 
@@ -117,7 +117,7 @@ bool sp_tags_hold(const struct tag_expression *expression,
     bool stack[2 * (MAX_TAG_DEPTH + 1) + 3] = {0};
     size_t top = 0;
     for (size_t i = 0; i < expression->count; i++) {
-        const struct term *term = &expression->terms[i];
+        const struct tag_term *term = &expression->terms[i];
         if (term->name) {
             stack[++top] = has_tag(context, term->name);
         } else if (term->symbol == '!') {

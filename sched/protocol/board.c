@@ -5,10 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-void sp_board_summon(struct board_lane *lane, enum summons summons) {
-    lane->summons = summons;
+void sp_board_wake(struct board_lane *lane, enum wakeup wakeup) {
+    lane->wakeup = wakeup;
     if (lane->asleep)
-        syscall(SYS_futex, &lane->summons, FUTEX_WAKE, 1, NULL, NULL, 0);
+        syscall(SYS_futex, &lane->wakeup, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
 bool sp_step_is_teardown(uint32_t kind) {

@@ -54,11 +54,11 @@ struct fault {
 };
 
 /* What an idle lane's thread is woken for. */
-enum summons {
-    SUMMONS_NONE,
-    SUMMONS_MAIL,    /* by the runner: a task is in the lane's mail */
-    SUMMONS_COMMAND, /* by the main thread, which took a task from the socket */
-    SUMMONS_LEAVE
+enum wakeup {
+    WAKEUP_NONE,
+    WAKEUP_MAIL,    /* by the runner: a task is in the lane's mail */
+    WAKEUP_COMMAND, /* by the main thread, which took a task from the socket */
+    WAKEUP_LEAVE
 };
 
 struct board_lane {
@@ -77,8 +77,8 @@ struct board_lane {
     _Atomic uint64_t overdue; /* the `start` of a step that has run out of time */
 
     /* Once a lane has its thread, a small task goes straight to it, which saves a wake-up. */
-    atomic_uint summons;
-    atomic_uint asleep; /* it may be waiting on `summons` */
+    atomic_uint wakeup;
+    atomic_uint asleep; /* it may be waiting on `wakeup` */
     struct command mail;
     char mail_tail[MAIL_SIZE];
 
@@ -97,7 +97,7 @@ struct board {
     struct board_lane lanes[];
 };
 
-void sp_board_summon(struct board_lane *lane, enum summons summons);
+void sp_board_wake(struct board_lane *lane, enum wakeup wakeup);
 
 static inline size_t sp_board_size(uint32_t lane_count) {
     return sizeof(struct board) + lane_count * sizeof(struct board_lane);

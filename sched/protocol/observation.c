@@ -50,7 +50,7 @@ bool sp_observation_decode(const char *bytes, size_t size, uint32_t node_count,
     if (head.kind >= OBSERVATION_KIND_COUNT || head.step >= STEP_AFTER_PROJECT ||
         (head.step != STEP_NONE && head.node >= node_count))
         return false;
-    if ((head.kind == OBSERVED_REMNANT || head.kind == OBSERVED_BALANCE) &&
+    if ((head.kind == OBSERVED_LEFTOVER || head.kind == OBSERVED_BALANCE) &&
         (head.subject < PROMISE_MEMORY || head.subject >= PROMISE_COUNT))
         return false;
     *observation = (struct observation){head.kind,  head.step, head.node, head.subject,

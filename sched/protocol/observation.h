@@ -2,7 +2,7 @@
 #ifndef SCHED_PROTOCOL_OBSERVATION_H
 #define SCHED_PROTOCOL_OBSERVATION_H
 
-#include "sched/audit/verdicts.h"
+#include "contracts/contract.h"
 #include "sched/model/event.h"
 
 enum {
@@ -17,13 +17,14 @@ enum observation_kind {
     OBSERVED_SAFE,   /* `name` is the pattern of an SP_SAFE_GLOBAL */
     OBSERVED_MODULE, /* the writes that follow are in the file `name`; `value`: the executable? */
     OBSERVED_WRITE,  /* the step changed bytes from the ELF address `subject`; `value` masks them */
-    OBSERVED_REMNANT, /* the step left `value` bytes, or the descriptor or thread `value`, `name` */
+    OBSERVED_LEFTOVER, /* the step left `value` bytes, or the descriptor or thread `value`, `name`
+                        */
     OBSERVED_BALANCE, /* the run left `value` more than it found; none comes if it cannot be told */
     OBSERVED_UNREADABLE, /* a snapshot could not read the object `name`, for the reason `detail` */
     OBSERVATION_KIND_COUNT
 };
 
-/* In a remnant and a balance, `subject` is the promise: PROMISE_MEMORY or one of the next two. */
+/* In a leftover and a balance, `subject` is the promise: PROMISE_MEMORY or one of the next two. */
 struct observation {
     enum observation_kind kind;
     enum step_kind step; /* STEP_NONE: unknown, and `node` means nothing */

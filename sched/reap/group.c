@@ -24,13 +24,13 @@ enum {
     STAT_STARTED = 22
 };
 
-struct process {
+struct process_status {
     pid_t group;
     uint64_t started;
     bool running, busy;
 };
 
-static bool parse_stat(char *text, struct process *process) {
+static bool parse_stat(char *text, struct process_status *process) {
     char *rest = strrchr(text, ')'); /* the name before it may hold anything */
     if (!rest || !*++rest)
         return false;
@@ -48,7 +48,7 @@ static bool parse_stat(char *text, struct process *process) {
     return true;
 }
 
-static bool inspect(pid_t id, struct process *process) {
+static bool inspect(pid_t id, struct process_status *process) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/stat", id);
     struct buffer text = {0};
@@ -67,7 +67,7 @@ static void name_world(char *world, size_t size) {
 }
 
 bool sp_group_identify(struct process_group *group) {
-    struct process leader;
+    struct process_status leader;
     if (!inspect(group->leader, &leader))
         return false;
     group->started = leader.started;
@@ -93,7 +93,7 @@ static bool has_busy_thread(pid_t id, const char *unused) {
     snprintf(path, sizeof path, "/proc/%d/task", id);
     DIR *threads = opendir(path);
     bool busy = false;
-    struct process thread;
+    struct process_status thread;
     for (const struct dirent *entry; threads && !busy && (entry = readdir(threads));)
         busy = inspect((pid_t)strtol(entry->d_name, NULL, 10), &thread) && thread.busy;
     if (threads)
@@ -109,7 +109,7 @@ static bool find_member(pid_t group, bool (*test)(pid_t id, const char *mark), c
     if (!all)
         return false;
     bool found = false;
-    struct process process;
+    struct process_status process;
     for (const struct dirent *entry; !found && (entry = readdir(all));) {
         pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
         found = id > 0 && getpgid(id) == group && inspect(id, &process) && process.running &&
@@ -120,7 +120,7 @@ static bool find_member(pid_t group, bool (*test)(pid_t id, const char *mark), c
 }
 
 static bool has_member(pid_t group) {
-    struct process leader;
+    struct process_status leader;
     return (inspect(group, &leader) && leader.running) || find_member(group, NULL, NULL);
 }
 
@@ -133,7 +133,7 @@ bool sp_group_alive(const struct process_group *group, const char *mark) {
     name_world(world, sizeof world);
     if (strcmp(world, group->world) != 0)
         return false;
-    struct process leader;
+    struct process_status leader;
     if (!inspect(group->leader, &leader))
         return find_member(group->leader, bears_mark, mark);
     return leader.started == group->started && has_member(group->leader);

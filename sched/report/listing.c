@@ -1,9 +1,14 @@
 #include "sched/report/listing.h"
 
+#include "sched/report/sheet.h"
 #include "sched/report/values.h"
 
 enum {
     LISTING_VERSION = 1
+};
+
+enum {
+    FLUSH_BYTES = 64 * 1024
 };
 
 static bool contains(const json_t *array, const json_t *value) {
@@ -67,7 +72,7 @@ static void write_tests(const struct plan *plan, uint32_t index, struct buffer *
     }
 }
 
-void sp_listing_write(const struct plan *plan, FILE *stream) {
+void sp_listing_write_json(const struct plan *plan, FILE *stream) {
     struct buffer text = {0};
     sp_json_open_array(&text, sp_json_document("spec-par-list", LISTING_VERSION), "specs");
     for (uint32_t i = 0; i < plan->spec_count; i++) {
@@ -79,4 +84,55 @@ void sp_listing_write(const struct plan *plan, FILE *stream) {
     sp_buffer_puts(&text, "]}\n");
     flush(&text, stream);
     sp_buffer_free(&text);
+}
+
+static void add_details(struct sheet *sheet, const struct catalogue *catalogue, uint32_t test) {
+    const struct node *nodes = catalogue->nodes;
+    if (nodes[test].file) {
+        sp_buffer_puts(&sheet->text, "  ");
+        sp_sheet_name(sheet, nodes[test].file);
+        sp_buffer_printf(&sheet->text, ":%u", nodes[test].line);
+    }
+    for (uint32_t at = test; at != NONE; at = nodes[at].parent) {
+        for (uint32_t i = 0; i < nodes[at].tag_count; i++) {
+            sp_buffer_puts(&sheet->text, "  @");
+            sp_sheet_name(sheet, catalogue->tags[nodes[at].first_tag + i]);
+        }
+    }
+    if (nodes[test].disabled) {
+        sp_buffer_puts(&sheet->text, "  disabled: ");
+        sp_sheet_name(sheet, nodes[test].disabled);
+    }
+}
+
+static bool print_spec(struct sheet *sheet, const struct plan *plan, uint32_t spec, bool verbose,
+                       struct buffer *error) {
+    const struct catalogue *catalogue = sp_plan_catalogue(plan, spec);
+    uint32_t first = plan->specs[spec].spec->node;
+    struct buffer path = {0};
+    bool written = true;
+    for (uint32_t i = first; i < catalogue->nodes[first].end && written; i++) {
+        if (plan->specs[spec].choices[i - first] == CHOICE_OUT)
+            continue;
+        sp_buffer_truncate(&path, 0);
+        sp_catalogue_path(catalogue, i, &path);
+        sp_sheet_name(sheet, sp_buffer_text(&path));
+        if (verbose)
+            add_details(sheet, catalogue, i);
+        sp_buffer_puts(&sheet->text, "\n");
+        written = sheet->text.size < FLUSH_BYTES || sp_sheet_flush(sheet, error);
+    }
+    sp_buffer_free(&path);
+    return written;
+}
+
+bool sp_listing_write_text(const struct plan *plan, bool verbose, FILE *stream,
+                           struct buffer *error) {
+    struct sheet sheet = {.stream = stream};
+    bool written = true;
+    for (uint32_t i = 0; i < plan->spec_count && written; i++)
+        written = print_spec(&sheet, plan, i, verbose, error);
+    written = written && sp_sheet_flush(&sheet, error);
+    sp_buffer_free(&sheet.text);
+    return written;
 }

@@ -45,7 +45,8 @@ static struct format *new_format(enum report report, const struct report_options
 }
 
 /* The flag of an earlier report that goes to the same place, or NULL. */
-static const char *rival_of(enum report report, struct destination *const *destinations, bool tap) {
+static const char *clash_with(enum report report, struct destination *const *destinations,
+                              bool tap) {
     if (report == GITHUB)
         return NULL;
     for (enum report other = 0; other < report; other++)
@@ -64,9 +65,9 @@ static enum exit_status open_destinations(const struct report_options *options,
         destinations[report] = sp_destination_open(paths[report], error);
         if (!destinations[report])
             return STATUS_ENVIRONMENT;
-        const char *rival = rival_of(report, destinations, options->tap);
-        if (rival) {
-            sp_buffer_printf(error, "%s and %s cannot both write to '%s'", rival, flags[report],
+        const char *other = clash_with(report, destinations, options->tap);
+        if (other) {
+            sp_buffer_printf(error, "%s and %s cannot both write to '%s'", other, flags[report],
                              paths[report]);
             return STATUS_USAGE;
         }

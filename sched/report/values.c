@@ -42,15 +42,12 @@ json_t *sp_json_claims(const struct plan *plan, uint32_t spec) {
     json_t *claims = json_array();
     for (uint32_t i = 0; i < plan->specs[spec].claim_count; i++) {
         const struct claim *claim = &plan->specs[spec].claims[i];
-        const char *contract = claim->contract & SP_RESET       ? "reset"
-                               : claim->contract & SP_NAMESPACE ? "namespace"
-                                                                : "own-data";
         json_array_append_new(
-            claims,
-            json_pack("{so ss sb sb}", "resource",
-                      sp_json_name(plan->resources[claim->resource].resource->name), "contract",
-                      contract, "per_instance", (claim->contract & SP_PER_INSTANCE) != 0,
-                      "exclusive", (claim->contract & (SP_EXCLUSIVE | SP_RESET)) != 0));
+            claims, json_pack("{so ss sb sb}", "resource",
+                              sp_json_name(plan->resources[claim->resource].resource->name),
+                              "contract", sp_contract_of(claim->contract)->name, "per_instance",
+                              (claim->contract & SP_PER_INSTANCE) != 0, "exclusive",
+                              sp_claim_is_exclusive(claim->contract)));
     }
     return claims;
 }

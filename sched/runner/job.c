@@ -15,16 +15,16 @@ static void admit(struct job *job, const struct grant *grant) {
     struct event event = sp_job_event(job, EVENT_SPEC_STARTED);
     event.slot = grant->slot;
     sp_emit(runner, &event);
-    uint8_t *runs = sp_alloc(job->ledger.end - job->ledger.first, 1);
-    sp_ledger_pending(&job->ledger, runs);
+    uint8_t *runs = sp_alloc(job->outcomes.end - job->outcomes.first, 1);
+    sp_outcomes_pending(&job->outcomes, runs);
     job->now = (struct attempt_state){.serial = ++runner->serial,
                                       .admitted_at = runner->now,
-                                      .progress = job->ledger.progress,
+                                      .progress = job->outcomes.progress,
                                       .leases = sp_job_request_leases(job, false),
-                                      .units = {job->ledger.nodes, job->ledger.first, runs,
+                                      .units = {job->outcomes.nodes, job->outcomes.first, runs,
                                                 job->spec->mode, job->spec->concurrent},
-                                      .cursor = job->ledger.first,
-                                      .has_retries = sp_ledger_has_retries(&job->ledger)};
+                                      .cursor = job->outcomes.first,
+                                      .has_retries = sp_outcomes_has_retries(&job->outcomes)};
     sp_task_add(job, grant->slot);
     struct job **link = &runner->active;
     while (*link)
@@ -60,7 +60,7 @@ static bool find_process(struct job *job) {
         else if (!now->process)
             now->process = sp_executable_spawn(
                 job->executable, ROLE_OWN, job->spec->concurrent ? job->runner->plan->jobs + 1 : 1);
-        now->process->spec_node = job->ledger.first;
+        now->process->spec_node = job->outcomes.first;
     } else {
         sp_process_release(now->process);
         now->process = sp_executable_pool(job->executable);
@@ -84,7 +84,7 @@ static void begin(struct job *job) {
         parts |= PART_UNITS | PART_FINALIZE;
         now->phase = JOB_FINALIZING;
     }
-    sp_task_give(now->tasks, parts, job->ledger.first, job->ledger.end);
+    sp_task_give(now->tasks, parts, job->outcomes.first, job->outcomes.end);
 }
 
 static bool advance_leasing(struct job *job) {
@@ -143,7 +143,7 @@ static bool advance_units(struct job *job) {
     if (is_at_work(job))
         return changed;
     now->phase = JOB_RETRYING;
-    now->cursor = job->ledger.first;
+    now->cursor = job->outcomes.first;
     if (sp_units_share_instance(&now->units))
         sp_task_give(now->tasks, PART_CLOSE_SHARED, 0, 0);
     return true;
@@ -152,7 +152,7 @@ static bool advance_units(struct job *job) {
 static void retry_or_finalize(struct job *job) {
     struct attempt_state *now = &job->now;
     bool retries = now->has_retries && may_go_on(job) && !now->process->broken.at;
-    uint32_t node = retries ? sp_ledger_next_retry(&job->ledger, now->cursor) : NONE;
+    uint32_t node = retries ? sp_outcomes_next_retry(&job->outcomes, now->cursor) : NONE;
     if (node != NONE) {
         now->cursor = node;
         sp_task_give(now->tasks, PART_RETRY, node, node + 1);
@@ -194,7 +194,7 @@ static bool advance_work(struct job *job) {
 }
 
 static bool has_failed(const struct job *job) {
-    return job->ledger.failed_at >= job->now.admitted_at;
+    return job->outcomes.failed_at >= job->now.admitted_at;
 }
 
 /* The leases of a dead spec go back only when nothing of it is left to use them. */
@@ -223,12 +223,12 @@ static uint32_t clear_attempt(struct job *job) {
     struct runner *runner = job->runner;
     struct totals totals = {0};
     if (has_failed(job))
-        sp_ledger_count(&job->ledger, &totals);
+        sp_outcomes_count(&job->outcomes, &totals);
     while (now->tasks->next)
         sp_dispatcher_narrow(runner->dispatcher, job->index, sp_task_remove(&now->tasks));
     uint32_t slot = sp_task_remove(&now->tasks);
     sp_job_return_leases(job, &now->leases,
-                         has_failed(job) && (totals.failed || job->ledger.extra_count));
+                         has_failed(job) && (totals.failed || job->outcomes.extra_count));
     sp_process_release(now->process);
     free((void *)now->units.runs);
     struct job **link = &runner->active;

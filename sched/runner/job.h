@@ -22,7 +22,7 @@ enum job_phase {
 struct attempt_state {
     enum job_phase phase;
     uint32_t serial;
-    uint64_t admitted_at, progress; /* the ledger's, then */
+    uint64_t admitted_at, progress; /* of its outcomes, then */
     struct task *tasks;
     struct lease *leases; /* the class's, by claim */
     struct process *process;
@@ -46,7 +46,7 @@ struct job {
     struct attempt_state now;
 
     uint32_t round;
-    struct ledger ledger;
+    struct outcomes outcomes;
     uint64_t held;          /* how long it has held leases in this round */
     bool alone;             /* it gets a process of its own */
     bool one_at_a_time;     /* its instances too, so that a death can be put down to one */

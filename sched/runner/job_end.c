@@ -20,8 +20,8 @@ struct job *sp_job_of(struct runner *runner, uint32_t spec) {
         *job = (struct job){runner, spec, planned,
                             .executable = &runner->executable_states[planned->executable]};
     }
-    if (!runner->jobs[spec]->ledger.entries)
-        sp_ledger_open(&runner->jobs[spec]->ledger, runner, spec);
+    if (!runner->jobs[spec]->outcomes.entries)
+        sp_outcomes_open(&runner->jobs[spec]->outcomes, runner, spec);
     return runner->jobs[spec];
 }
 
@@ -81,14 +81,14 @@ static void excuse_if_resource_died(struct job *job) {
         if (!resource->dead)
             continue;
         char *why = blame_resource(resource);
-        sp_ledger_excuse(&job->ledger, job->now.admitted_at, why);
+        sp_outcomes_excuse(&job->outcomes, job->now.admitted_at, why);
         free(why);
     }
 }
 
-static void retry_in_next_attempt(struct ledger *ledger) {
-    for (uint32_t node = ledger->first; (node = sp_ledger_next_retry(ledger, node)) != NONE;)
-        sp_ledger_retry(ledger, node);
+static void retry_in_next_attempt(struct outcomes *outcomes) {
+    for (uint32_t node = outcomes->first; (node = sp_outcomes_next_retry(outcomes, node)) != NONE;)
+        sp_outcomes_retry(outcomes, node);
 }
 
 static void suspect_of(struct job *job, struct incident *death) {
@@ -112,10 +112,10 @@ static struct recovery plan_recovery(const struct job *job) {
         .culprit = now->culprit,
         .crashed = now->crashed,
         .lost_process = now->lost_process,
-        .failed_after_break = job->ledger.failed_at > process->broken.at,
+        .failed_after_break = job->outcomes.failed_at > process->broken.at,
         .process_failed_after_break = process->failed_at > process->broken.at,
-        .retry_due =
-            now->has_retries && sp_ledger_next_retry(&job->ledger, job->ledger.first) != NONE});
+        .retry_due = now->has_retries &&
+                     sp_outcomes_next_retry(&job->outcomes, job->outcomes.first) != NONE});
 }
 
 /* True if anything is left to run. */
@@ -124,20 +124,21 @@ static bool recover(struct job *job, struct recovery recovery) {
     struct process *process = now->process;
     bool own = process->role == ROLE_OWN, whole = recovery.rerun == RERUN_ALL;
     if (recovery.rerun != RERUN_RETRIES)
-        sp_ledger_void(&job->ledger, process->broken.at, whole);
+        sp_outcomes_void(&job->outcomes, process->broken.at, whole);
     if (recovery.forbid_retries)
-        sp_ledger_forbid_retries(&job->ledger);
+        sp_outcomes_forbid_retries(&job->outcomes);
     if (now->has_retries)
-        retry_in_next_attempt(&job->ledger);
-    job->idle_attempts = own && job->ledger.progress <= now->progress ? job->idle_attempts + 1 : 0;
+        retry_in_next_attempt(&job->outcomes);
+    job->idle_attempts =
+        own && job->outcomes.progress <= now->progress ? job->idle_attempts + 1 : 0;
     job->one_at_a_time |= recovery.one_at_a_time;
     job->alone = true;
     if (now->lost_process && process->unexplained_death)
         suspect_of(job, process->unexplained_death);
     if (job->idle_attempts == MAX_IDLE_ATTEMPTS)
-        sp_ledger_settle(&job->ledger, SP_FAILED,
-                         "its process ended again and again before it ran");
-    bool again = sp_ledger_has_pending(&job->ledger);
+        sp_outcomes_settle(&job->outcomes, SP_FAILED,
+                           "its process ended again and again before it ran");
+    bool again = sp_outcomes_has_pending(&job->outcomes);
     if (whole && again)
         sp_emit_note(job->runner, job->spec->executable,
                      "%s %s, so it runs again in a process of its own", job->spec->name,
@@ -166,8 +167,8 @@ bool sp_job_judge(struct job *job) {
     if (why && job->now.lost_process)
         sp_emit_note(job->runner, job->spec->executable,
                      "%s lost its process, so its teardown there was skipped", job->spec->name);
-    sp_ledger_settle(&job->ledger, why ? SP_NOT_RUN : SP_FAILED,
-                     why ? why : "its process never reported it");
+    sp_outcomes_settle(&job->outcomes, why ? SP_NOT_RUN : SP_FAILED,
+                       why ? why : "its process never reported it");
     free(why);
     return false;
 }
@@ -180,7 +181,7 @@ static void keep_for_after_project(struct job *job, bool failed) {
             job->executable->results = sp_alloc(catalogue->spec_count, sizeof(struct buffer));
         struct buffer *results = &job->executable->results[job->spec->spec - catalogue->specs];
         sp_buffer_truncate(results, 0);
-        sp_ledger_encode(&job->ledger, results);
+        sp_outcomes_encode(&job->outcomes, results);
     }
     job->had_failures |= failed;
 }
@@ -188,12 +189,12 @@ static void keep_for_after_project(struct job *job, bool failed) {
 bool sp_job_close_round(struct job *job, bool last) {
     struct runner *runner = job->runner;
     struct event event = sp_job_event(job, EVENT_SPEC_DONE);
-    event.totals = sp_ledger_emit(&job->ledger, event);
+    event.totals = sp_outcomes_emit(&job->outcomes, event);
     event.duration = job->held;
-    event.text = sp_text_of(sp_capture_finish(&job->ledger.output, MAX_CAPTURE));
+    event.text = sp_text_of(sp_capture_finish(&job->outcomes.output, MAX_CAPTURE));
     sp_emit(runner, &event);
     keep_for_after_project(job, event.totals.failed);
-    sp_ledger_close(&job->ledger);
+    sp_outcomes_close(&job->outcomes);
     free(job->suspected_deaths);
     if (last || runner->stopping || event.totals.not_run ||
         job->round + 1 == runner->plan->repeat) {
@@ -216,7 +217,7 @@ void sp_job_abandon(struct runner *runner, uint32_t spec, uint32_t resource) {
     if (!why)
         why = resource == NONE ? sp_copy("the run was stopped")
                                : blame_resource(&runner->resources[resource]);
-    sp_ledger_settle(&job->ledger, SP_NOT_RUN, why);
+    sp_outcomes_settle(&job->outcomes, SP_NOT_RUN, why);
     free(why);
     sp_job_close_round(job, true);
 }

@@ -23,7 +23,7 @@ struct lease *sp_job_request_leases(const struct job *job, bool per_instance) {
         const struct claim *claim = &spec->claims[i];
         if (((claim->contract & SP_PER_INSTANCE) != 0) == per_instance)
             sp_lease_request(&leases[i], &job->runner->resources[claim->resource],
-                             sp_contract_of(claim->contract)->cleanup, job->index);
+                             sp_cleanup_of(claim), job->index);
     }
     return leases;
 }

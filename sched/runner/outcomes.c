@@ -19,7 +19,7 @@ struct detail {
     uint32_t attempt_count, retries;
 };
 
-struct ledger_entry {
+struct outcome_entry {
     uint64_t start, duration;
     struct detail *detail;
     uint8_t outcome;
@@ -29,57 +29,57 @@ struct ledger_entry {
 
 struct extra {
     struct mark mark;
-    struct ledger_entry entry;
+    struct outcome_entry entry;
 };
 
-static struct ledger_entry *entry_of(const struct ledger *ledger, uint32_t node) {
-    return &ledger->entries[node - ledger->first];
+static struct outcome_entry *entry_of(const struct outcomes *outcomes, uint32_t node) {
+    return &outcomes->entries[node - outcomes->first];
 }
 
-static enum choice choice_of(const struct ledger *ledger, uint32_t node) {
-    return (enum choice)ledger->spec->choices[node - ledger->first];
+static enum choice choice_of(const struct outcomes *outcomes, uint32_t node) {
+    return (enum choice)outcomes->spec->choices[node - outcomes->first];
 }
 
-static struct detail *detail_of(struct ledger_entry *entry) {
+static struct detail *detail_of(struct outcome_entry *entry) {
     if (!entry->detail)
         entry->detail = sp_alloc(1, sizeof *entry->detail);
     return entry->detail;
 }
 
-static void add_message(struct ledger_entry *entry, const char *text, size_t size) {
+static void add_message(struct outcome_entry *entry, const char *text, size_t size) {
     struct capture *message = &detail_of(entry)->message;
     if (message->bytes.size)
         sp_capture_add(message, MAX_CAPTURE, "\n", 1);
     sp_capture_add(message, MAX_CAPTURE, text, size);
 }
 
-static void settle(struct ledger *ledger, struct ledger_entry *entry, sp_outcome outcome) {
-    ledger->progress += entry->pending;
+static void settle(struct outcomes *outcomes, struct outcome_entry *entry, sp_outcome outcome) {
+    outcomes->progress += entry->pending;
     if (entry->pending || outcome == SP_FAILED)
         entry->outcome = outcome;
     entry->pending = false;
 }
 
-static void settle_as(struct ledger *ledger, struct ledger_entry *entry, sp_outcome outcome,
+static void settle_as(struct outcomes *outcomes, struct outcome_entry *entry, sp_outcome outcome,
                       const char *why) {
     add_message(entry, why, strlen(why));
-    settle(ledger, entry, outcome);
+    settle(outcomes, entry, outcome);
 }
 
-void sp_ledger_open(struct ledger *ledger, struct runner *runner, uint32_t spec) {
+void sp_outcomes_open(struct outcomes *outcomes, struct runner *runner, uint32_t spec) {
     const struct planned_spec *planned = &runner->plan->specs[spec];
     const struct node *nodes = sp_plan_catalogue(runner->plan, spec)->nodes;
     uint32_t first = planned->spec->node, end = nodes[first].end;
-    *ledger = (struct ledger){
+    *outcomes = (struct outcomes){
         runner, planned, nodes,
-        first,  end,     .entries = sp_alloc(end - first, sizeof(struct ledger_entry))};
+        first,  end,     .entries = sp_alloc(end - first, sizeof(struct outcome_entry))};
     for (uint32_t node = first; node < end; node++) {
-        struct ledger_entry *entry = entry_of(ledger, node);
-        entry->pending = choice_of(ledger, node) != CHOICE_OUT;
-        if (choice_of(ledger, node) == CHOICE_DISABLED)
-            settle_as(ledger, entry, SP_SKIPPED, nodes[node].disabled);
-        else if (choice_of(ledger, node) == CHOICE_NEEDS_FORK)
-            settle_as(ledger, entry, SP_SKIPPED, "it needs a fork, and --no-fork was given");
+        struct outcome_entry *entry = entry_of(outcomes, node);
+        entry->pending = choice_of(outcomes, node) != CHOICE_OUT;
+        if (choice_of(outcomes, node) == CHOICE_DISABLED)
+            settle_as(outcomes, entry, SP_SKIPPED, nodes[node].disabled);
+        else if (choice_of(outcomes, node) == CHOICE_NEEDS_FORK)
+            settle_as(outcomes, entry, SP_SKIPPED, "it needs a fork, and --no-fork was given");
     }
 }
 
@@ -97,29 +97,29 @@ static void free_detail(struct detail *detail) {
     free(detail);
 }
 
-void sp_ledger_close(struct ledger *ledger) {
-    for (uint32_t node = ledger->first; node < ledger->end; node++)
-        free_detail(entry_of(ledger, node)->detail);
-    for (uint32_t i = 0; i < ledger->extra_count; i++)
-        free_detail(ledger->extras[i].entry.detail);
-    sp_capture_clear(&ledger->output);
-    free(ledger->entries);
-    free(ledger->extras);
-    *ledger = (struct ledger){0};
+void sp_outcomes_close(struct outcomes *outcomes) {
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++)
+        free_detail(entry_of(outcomes, node)->detail);
+    for (uint32_t i = 0; i < outcomes->extra_count; i++)
+        free_detail(outcomes->extras[i].entry.detail);
+    sp_capture_clear(&outcomes->output);
+    free(outcomes->entries);
+    free(outcomes->extras);
+    *outcomes = (struct outcomes){0};
 }
 
-static void add_time(struct ledger_entry *entry, const struct step_record *step) {
+static void add_time(struct outcome_entry *entry, const struct step_record *step) {
     if (!entry->start)
         entry->start = step->start;
     entry->duration += step->end - step->start;
 }
 
 /* `cause`, which may be NULL, names the hook. */
-static void add_verdict(struct ledger *ledger, struct ledger_entry *entry,
+static void add_verdict(struct outcomes *outcomes, struct outcome_entry *entry,
                         const struct step_report *report, const char *cause) {
     if (report->verdict == VERDICT_SKIPPED) {
         if (entry->pending)
-            settle_as(ledger, entry, SP_SKIPPED, report->message.data);
+            settle_as(outcomes, entry, SP_SKIPPED, report->message.data);
         return;
     }
     struct detail *detail = detail_of(entry);
@@ -135,58 +135,58 @@ static void add_verdict(struct ledger *ledger, struct ledger_entry *entry,
         detail->line = report->place.line;
     }
     detail->final |= report->crashed;
-    if (report->step.end > ledger->failed_at)
-        ledger->failed_at = report->step.end;
-    settle(ledger, entry, SP_FAILED);
+    if (report->step.end > outcomes->failed_at)
+        outcomes->failed_at = report->step.end;
+    settle(outcomes, entry, SP_FAILED);
 }
 
-static void take_output(struct ledger_entry *entry, const struct step_report *report) {
+static void take_output(struct outcome_entry *entry, const struct step_report *report) {
     if (report->output->bytes.size)
         sp_capture_move(&detail_of(entry)->output, MAX_CAPTURE, report->output);
 }
 
-static void add_extra(struct ledger *ledger, const struct step_report *report) {
-    struct extra *extra = APPEND(ledger->extras, ledger->extra_count);
+static void add_extra(struct outcomes *outcomes, const struct step_report *report) {
+    struct extra *extra = APPEND(outcomes->extras, outcomes->extra_count);
     extra->mark = report->step.mark;
     add_time(&extra->entry, &report->step);
-    add_verdict(ledger, &extra->entry, report, NULL);
+    add_verdict(outcomes, &extra->entry, report, NULL);
     take_output(&extra->entry, report);
 }
 
-static void hear_test(struct ledger *ledger, const struct step_report *report) {
+static void hear_test(struct outcomes *outcomes, const struct step_report *report) {
     uint32_t kind = report->step.mark.kind;
-    struct ledger_entry *entry = entry_of(ledger, report->step.mark.node);
+    struct outcome_entry *entry = entry_of(outcomes, report->step.mark.node);
     bool teardown = sp_step_is_teardown(kind);
     add_time(entry, &report->step);
     if (report->verdict == VERDICT_PASSED) {
         if (kind == STEP_TEST)
-            settle(ledger, entry, SP_PASSED);
+            settle(outcomes, entry, SP_PASSED);
     } else if (teardown) {
         if (report->verdict == VERDICT_FAILED)
-            add_extra(ledger, report);
+            add_extra(outcomes, report);
     } else if (report->verdict == VERDICT_CANCELLED) {
-        settle_as(ledger, entry, SP_NOT_RUN, "it was interrupted");
+        settle_as(outcomes, entry, SP_NOT_RUN, "it was interrupted");
     } else if (report->verdict == VERDICT_CUT_SHORT) {
         add_message(entry, "cut short when its process ended",
                     strlen("cut short when its process ended"));
     } else {
-        add_verdict(ledger, entry, report, kind == STEP_TEST ? NULL : "before_each failed:");
+        add_verdict(outcomes, entry, report, kind == STEP_TEST ? NULL : "before_each failed:");
     }
     take_output(entry, report);
 }
 
 /* Returns how many tests the setup kept from running. The first gets its output. */
-static uint32_t block(struct ledger *ledger, const struct step_report *report) {
+static uint32_t block(struct outcomes *outcomes, const struct step_report *report) {
     const struct mark *mark = &report->step.mark;
     char *cause = mark->kind == STEP_CONTEXT
-                      ? sp_format("context '%s' failed:", ledger->nodes[mark->node].name)
+                      ? sp_format("context '%s' failed:", outcomes->nodes[mark->node].name)
                       : sp_format("%s failed:", sp_step_name((enum step_kind)mark->kind));
     uint32_t count = 0;
     for (uint32_t node = mark->first; node < mark->last; node++) {
-        struct ledger_entry *entry = entry_of(ledger, node);
+        struct outcome_entry *entry = entry_of(outcomes, node);
         if (!entry->pending)
             continue;
-        add_verdict(ledger, entry, report, cause);
+        add_verdict(outcomes, entry, report, cause);
         entry->start = report->step.end;
         entry->detail->blocker = *mark;
         entry->detail->final |= mark->kind == STEP_PREPARE;
@@ -197,94 +197,94 @@ static uint32_t block(struct ledger *ledger, const struct step_report *report) {
     return count;
 }
 
-static void hear_hook(struct ledger *ledger, const struct step_report *report) {
+static void hear_hook(struct outcomes *outcomes, const struct step_report *report) {
     const struct mark *mark = &report->step.mark;
     bool failed = report->verdict == VERDICT_FAILED;
     bool blocks =
         !sp_step_is_teardown(mark->kind) && (failed || report->verdict == VERDICT_SKIPPED);
-    if (!(blocks && block(ledger, report)) && failed)
-        add_extra(ledger, report);
+    if (!(blocks && block(outcomes, report)) && failed)
+        add_extra(outcomes, report);
     if (mark->kind == STEP_INSTANTIATE && mark->last == mark->first + 1 &&
-        ledger->nodes[mark->first].kind == NODE_CONTEXT) {
-        ledger->progress++;
-        entry_of(ledger, mark->first)->spent = true;
+        outcomes->nodes[mark->first].kind == NODE_CONTEXT) {
+        outcomes->progress++;
+        entry_of(outcomes, mark->first)->spent = true;
     }
-    sp_capture_move(&ledger->output, MAX_CAPTURE, report->output);
+    sp_capture_move(&outcomes->output, MAX_CAPTURE, report->output);
 }
 
-bool sp_ledger_hear(struct ledger *ledger, const struct step_report *report) {
+bool sp_outcomes_hear(struct outcomes *outcomes, const struct step_report *report) {
     const struct mark *mark = &report->step.mark;
-    if (mark->node < ledger->first || mark->node >= ledger->end ||
-        (mark->first < mark->last && (mark->first < ledger->first || mark->last > ledger->end)))
+    if (mark->node < outcomes->first || mark->node >= outcomes->end ||
+        (mark->first < mark->last && (mark->first < outcomes->first || mark->last > outcomes->end)))
         return false;
-    if (ledger->nodes[mark->node].kind != NODE_TEST)
-        hear_hook(ledger, report);
-    else if (choice_of(ledger, mark->node) == CHOICE_RUN)
-        hear_test(ledger, report);
+    if (outcomes->nodes[mark->node].kind != NODE_TEST)
+        hear_hook(outcomes, report);
+    else if (choice_of(outcomes, mark->node) == CHOICE_RUN)
+        hear_test(outcomes, report);
     else
         return false;
     return true;
 }
 
-void sp_ledger_pending(const struct ledger *ledger, uint8_t *runs) {
-    uint32_t size = ledger->end - ledger->first;
+void sp_outcomes_pending(const struct outcomes *outcomes, uint8_t *runs) {
+    uint32_t size = outcomes->end - outcomes->first;
     for (uint32_t i = 0; i < size; i++)
-        runs[i] = ledger->entries[i].pending;
-    sp_units_mark_parents(ledger->nodes, ledger->first, runs);
+        runs[i] = outcomes->entries[i].pending;
+    sp_units_mark_parents(outcomes->nodes, outcomes->first, runs);
     for (uint32_t i = 0; i < size; i++)
-        if (runs[i] && ledger->entries[i].spent)
+        if (runs[i] && outcomes->entries[i].spent)
             runs[i] = RUNS_ONLY_BELOW;
 }
 
-bool sp_ledger_has_pending(const struct ledger *ledger) {
-    for (uint32_t node = ledger->first; node < ledger->end; node++)
-        if (entry_of(ledger, node)->pending)
+bool sp_outcomes_has_pending(const struct outcomes *outcomes) {
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++)
+        if (entry_of(outcomes, node)->pending)
             return true;
     return false;
 }
 
-void sp_ledger_settle(struct ledger *ledger, sp_outcome outcome, const char *why) {
-    for (uint32_t node = ledger->first; node < ledger->end; node++) {
-        struct ledger_entry *entry = entry_of(ledger, node);
+void sp_outcomes_settle(struct outcomes *outcomes, sp_outcome outcome, const char *why) {
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++) {
+        struct outcome_entry *entry = entry_of(outcomes, node);
         /* One whose retry never came has still failed. */
         const struct detail *detail = entry->pending ? entry->detail : NULL;
         if (detail && detail->retries && outcome == SP_NOT_RUN)
-            settle_as(ledger, entry, SP_FAILED, "it failed, and its retry was not run");
+            settle_as(outcomes, entry, SP_FAILED, "it failed, and its retry was not run");
         else if (entry->pending)
-            settle_as(ledger, entry, outcome, why);
+            settle_as(outcomes, entry, outcome, why);
     }
 }
 
-static uint32_t retries_of(const struct ledger *ledger, uint32_t node) {
-    int own = ledger->nodes[node].retries;
-    return own < 0 ? ledger->runner->options->retries : (uint32_t)own;
+static uint32_t retries_of(const struct outcomes *outcomes, uint32_t node) {
+    int own = outcomes->nodes[node].retries;
+    return own < 0 ? outcomes->runner->options->retries : (uint32_t)own;
 }
 
-bool sp_ledger_has_retries(const struct ledger *ledger) {
-    for (uint32_t node = ledger->first; node < ledger->end; node++)
-        if (choice_of(ledger, node) == CHOICE_RUN && retries_of(ledger, node))
+bool sp_outcomes_has_retries(const struct outcomes *outcomes) {
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++)
+        if (choice_of(outcomes, node) == CHOICE_RUN && retries_of(outcomes, node))
             return true;
     return false;
 }
 
-static bool has_failed(const struct ledger_entry *entry) {
+static bool has_failed(const struct outcome_entry *entry) {
     return !entry->pending && entry->outcome == SP_FAILED;
 }
 
-uint32_t sp_ledger_next_retry(const struct ledger *ledger, uint32_t from) {
-    for (uint32_t node = from; node < ledger->end; node++) {
-        const struct ledger_entry *entry = entry_of(ledger, node);
+uint32_t sp_outcomes_next_retry(const struct outcomes *outcomes, uint32_t from) {
+    for (uint32_t node = from; node < outcomes->end; node++) {
+        const struct outcome_entry *entry = entry_of(outcomes, node);
         if (has_failed(entry) && !entry->detail->final &&
-            entry->detail->retries < retries_of(ledger, node))
+            entry->detail->retries < retries_of(outcomes, node))
             return node;
     }
     return NONE;
 }
 
-void sp_ledger_forbid_retries(struct ledger *ledger) {
-    for (uint32_t node = ledger->first; node < ledger->end; node++)
-        if (has_failed(entry_of(ledger, node)))
-            entry_of(ledger, node)->detail->final = true;
+void sp_outcomes_forbid_retries(struct outcomes *outcomes) {
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++)
+        if (has_failed(entry_of(outcomes, node)))
+            entry_of(outcomes, node)->detail->final = true;
 }
 
 static struct text take_text(struct capture *capture) {
@@ -292,7 +292,7 @@ static struct text take_text(struct capture *capture) {
     return (struct text){sp_buffer_take(&capture->bytes), size};
 }
 
-static void set_aside(struct ledger_entry *entry, bool retried) {
+static void set_aside(struct outcome_entry *entry, bool retried) {
     struct detail *detail = entry->detail;
     if (detail && (entry->pending || entry->outcome == SP_FAILED)) {
         struct attempt *attempt = APPEND(detail->attempts, detail->attempt_count);
@@ -308,30 +308,30 @@ static void set_aside(struct ledger_entry *entry, bool retried) {
                                   .attempt_count = detail->attempt_count,
                                   .retries = detail->retries + retried};
     }
-    *entry = (struct ledger_entry){.detail = detail, .pending = true};
+    *entry = (struct outcome_entry){.detail = detail, .pending = true};
 }
 
-void sp_ledger_retry(struct ledger *ledger, uint32_t node) {
-    set_aside(entry_of(ledger, node), true);
+void sp_outcomes_retry(struct outcomes *outcomes, uint32_t node) {
+    set_aside(entry_of(outcomes, node), true);
 }
 
-static bool failed_after(const struct ledger_entry *entry, uint64_t time) {
+static bool failed_after(const struct outcome_entry *entry, uint64_t time) {
     return has_failed(entry) && entry->detail->failed_at > time;
 }
 
-static void drop_extras_after(struct ledger *ledger, uint64_t time) {
-    uint32_t count = ledger->extra_count;
-    struct extra *extras = ledger->extras;
-    ledger->extras = NULL;
-    ledger->extra_count = 0;
+static void drop_extras_after(struct outcomes *outcomes, uint64_t time) {
+    uint32_t count = outcomes->extra_count;
+    struct extra *extras = outcomes->extras;
+    outcomes->extras = NULL;
+    outcomes->extra_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         struct detail *detail = extras[i].entry.detail;
         if (!failed_after(&extras[i].entry, time)) {
-            *APPEND(ledger->extras, ledger->extra_count) = extras[i];
+            *APPEND(outcomes->extras, outcomes->extra_count) = extras[i];
             continue;
         }
-        sp_emit_note(ledger->runner, ledger->spec->executable,
-                     "%s: a failure of %s is set aside: %s", ledger->spec->name,
+        sp_emit_note(outcomes->runner, outcomes->spec->executable,
+                     "%s: a failure of %s is set aside: %s", outcomes->spec->name,
                      sp_step_name((enum step_kind)extras[i].mark.kind),
                      sp_buffer_text(sp_capture_finish(&detail->message, MAX_CAPTURE)));
         free_detail(detail);
@@ -339,34 +339,34 @@ static void drop_extras_after(struct ledger *ledger, uint64_t time) {
     free(extras);
 }
 
-void sp_ledger_void(struct ledger *ledger, uint64_t time, bool whole) {
-    for (uint32_t node = ledger->first; node < ledger->end; node++) {
-        struct ledger_entry *entry = entry_of(ledger, node);
+void sp_outcomes_void(struct outcomes *outcomes, uint64_t time, bool whole) {
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++) {
+        struct outcome_entry *entry = entry_of(outcomes, node);
         entry->spent &= !whole;
         bool is_void = entry->pending ? entry->start != 0
                                       : failed_after(entry, time) || (whole && !has_failed(entry));
-        if (choice_of(ledger, node) != CHOICE_RUN || !is_void)
+        if (choice_of(outcomes, node) != CHOICE_RUN || !is_void)
             continue;
-        ledger->progress -= !entry->pending;
+        outcomes->progress -= !entry->pending;
         set_aside(entry, false);
     }
     /* A teardown's failure stands unless that teardown is to run again. */
-    if (whole && sp_ledger_has_pending(ledger))
-        drop_extras_after(ledger, time);
+    if (whole && sp_outcomes_has_pending(outcomes))
+        drop_extras_after(outcomes, time);
 }
 
-void sp_ledger_excuse(struct ledger *ledger, uint64_t time, const char *why) {
-    for (uint32_t node = ledger->first; node < ledger->end; node++) {
-        struct ledger_entry *entry = entry_of(ledger, node);
+void sp_outcomes_excuse(struct outcomes *outcomes, uint64_t time, const char *why) {
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++) {
+        struct outcome_entry *entry = entry_of(outcomes, node);
         if (!failed_after(entry, time) || (entry->detail->final && !entry->detail->blocker.kind))
             continue;
         set_aside(entry, false);
-        settle_as(ledger, entry, SP_NOT_RUN, why);
+        settle_as(outcomes, entry, SP_NOT_RUN, why);
     }
-    drop_extras_after(ledger, time);
+    drop_extras_after(outcomes, time);
 }
 
-static sp_outcome outcome_of(const struct ledger_entry *entry) {
+static sp_outcome outcome_of(const struct outcome_entry *entry) {
     if (entry->pending)
         return SP_NOT_RUN;
     if (!entry->detail || !entry->detail->retries)
@@ -375,31 +375,31 @@ static sp_outcome outcome_of(const struct ledger_entry *entry) {
     return entry->outcome == SP_PASSED ? SP_FLAKY : SP_FAILED;
 }
 
-void sp_ledger_encode(const struct ledger *ledger, struct buffer *results) {
-    for (uint32_t node = ledger->first; node < ledger->end; node++) {
-        const struct ledger_entry *entry = entry_of(ledger, node);
-        if (choice_of(ledger, node) != CHOICE_OUT)
+void sp_outcomes_encode(const struct outcomes *outcomes, struct buffer *results) {
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++) {
+        const struct outcome_entry *entry = entry_of(outcomes, node);
+        if (choice_of(outcomes, node) != CHOICE_OUT)
             sp_put_result(results, node, outcome_of(entry), entry->duration,
                           entry->detail ? sp_buffer_text(&entry->detail->message.bytes) : "");
     }
 }
 
-void sp_ledger_count(const struct ledger *ledger, struct totals *totals) {
-    for (uint32_t node = ledger->first; node < ledger->end; node++)
-        if (choice_of(ledger, node) != CHOICE_OUT && !entry_of(ledger, node)->pending)
-            sp_totals_add(totals, outcome_of(entry_of(ledger, node)));
+void sp_outcomes_count(const struct outcomes *outcomes, struct totals *totals) {
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++)
+        if (choice_of(outcomes, node) != CHOICE_OUT && !entry_of(outcomes, node)->pending)
+            sp_totals_add(totals, outcome_of(entry_of(outcomes, node)));
 }
 
-static void emit(const struct ledger *ledger, struct event *event, uint32_t node, const char *label,
-                 const struct ledger_entry *entry) {
+static void emit(const struct outcomes *outcomes, struct event *event, uint32_t node,
+                 const char *label, const struct outcome_entry *entry) {
     struct detail *detail = entry->detail;
     struct result result = {
         node,
         label,
         outcome_of(entry),
-        sp_run_time(ledger->runner, entry->start ? entry->start : ledger->runner->now),
+        sp_run_time(outcomes->runner, entry->start ? entry->start : outcomes->runner->now),
         entry->duration,
-        {ledger->nodes[node].file, ledger->nodes[node].line},
+        {outcomes->nodes[node].file, outcomes->nodes[node].line},
         {"", 0},
         {"", 0},
         NULL,
@@ -412,16 +412,16 @@ static void emit(const struct ledger *ledger, struct event *event, uint32_t node
         result.attempts = detail->attempts;
         result.attempt_count = detail->attempt_count;
     }
-    sp_emit_result(ledger->runner, event, &result);
+    sp_emit_result(outcomes->runner, event, &result);
 }
 
 /* Under per-test a setup also runs for a context alone. If it failed there as it did for a test
  * below, that test has already said so. */
-static bool is_echo(const struct ledger *ledger, const struct mark *mark) {
+static bool is_echo(const struct outcomes *outcomes, const struct mark *mark) {
     if (sp_step_is_teardown(mark->kind) || mark->first >= mark->last)
         return false;
-    for (uint32_t node = mark->first; node < ledger->nodes[mark->first].end; node++) {
-        const struct ledger_entry *entry = entry_of(ledger, node);
+    for (uint32_t node = mark->first; node < outcomes->nodes[mark->first].end; node++) {
+        const struct outcome_entry *entry = entry_of(outcomes, node);
         if (has_failed(entry) && entry->detail->blocker.kind == mark->kind &&
             entry->detail->blocker.node == mark->node)
             return true;
@@ -429,18 +429,18 @@ static bool is_echo(const struct ledger *ledger, const struct mark *mark) {
     return false;
 }
 
-struct totals sp_ledger_emit(struct ledger *ledger, struct event event) {
+struct totals sp_outcomes_emit(struct outcomes *outcomes, struct event event) {
     struct totals totals = {0};
-    sp_ledger_count(ledger, &totals);
-    for (uint32_t node = ledger->first; node < ledger->end; node++)
-        if (choice_of(ledger, node) != CHOICE_OUT)
-            emit(ledger, &event, node, NULL, entry_of(ledger, node));
-    for (uint32_t i = 0; i < ledger->extra_count; i++) {
-        const struct extra *extra = &ledger->extras[i];
-        if (is_echo(ledger, &extra->mark))
+    sp_outcomes_count(outcomes, &totals);
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++)
+        if (choice_of(outcomes, node) != CHOICE_OUT)
+            emit(outcomes, &event, node, NULL, entry_of(outcomes, node));
+    for (uint32_t i = 0; i < outcomes->extra_count; i++) {
+        const struct extra *extra = &outcomes->extras[i];
+        if (is_echo(outcomes, &extra->mark))
             continue;
         totals.failed++;
-        emit(ledger, &event, extra->mark.node, sp_step_name((enum step_kind)extra->mark.kind),
+        emit(outcomes, &event, extra->mark.node, sp_step_name((enum step_kind)extra->mark.kind),
              &extra->entry);
     }
     return totals;

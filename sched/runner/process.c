@@ -248,7 +248,7 @@ void sp_reader_assign(struct lane_reader *reader, struct command command, const 
         reader->lane->mail = command;
         if (command.tail_size)
             memcpy(reader->lane->mail_tail, tail->data, tail->size);
-        sp_board_summon(reader->lane, SUMMONS_MAIL);
+        sp_board_wake(reader->lane, WAKEUP_MAIL);
         return;
     }
     sp_buffer_add(&process->out, &command, sizeof command);
@@ -312,10 +312,10 @@ void sp_process_receive(struct process *process) {
     enum {
         CHUNK = 64 * 1024
     };
-    char bells[256];
+    char notices[256];
     bool starting = process->state == PROCESS_STARTING;
-    char *room = starting ? sp_buffer_reserve(&process->in, CHUNK) : bells;
-    ssize_t size = recv(process->socket, room, starting ? CHUNK : sizeof bells, MSG_DONTWAIT);
+    char *room = starting ? sp_buffer_reserve(&process->in, CHUNK) : notices;
+    ssize_t size = recv(process->socket, room, starting ? CHUNK : sizeof notices, MSG_DONTWAIT);
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
         sp_process_close_socket(process);
     if (size <= 0 || !starting)

@@ -33,7 +33,7 @@ void sp_resources_new(struct runner *runner) {
     for (uint32_t i = 0; i < plan->spec_count; i++)
         for (uint32_t j = 0; j < plan->specs[i].claim_count; j++) {
             const struct claim *claim = &plan->specs[i].claims[j];
-            if (sp_contract_of(claim->contract)->cleanup == CLEANUP_NAMESPACE)
+            if (sp_cleanup_of(claim) == CLEANUP_NAMESPACE)
                 runner->resources[claim->resource].demand +=
                     (uint64_t)plan->repeat *
                     (claim->contract & SP_PER_INSTANCE ? count_instances(plan, i) : 1);

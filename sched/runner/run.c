@@ -39,7 +39,7 @@ static void report_progress(struct runner *runner) {
     struct event event = sp_event(EVENT_PROGRESS);
     event.totals = runner->totals;
     for (const struct job *job = runner->active; job; job = job->next)
-        sp_ledger_count(&job->ledger, &event.totals);
+        sp_outcomes_count(&job->outcomes, &event.totals);
     sp_emit(runner, &event);
 }
 

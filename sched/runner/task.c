@@ -12,7 +12,7 @@ static void hear(void *context, const struct step_report *report) {
     struct runner *runner = job->runner;
     struct process *process = job->now.process;
     uint32_t kind = report->step.mark.kind;
-    if (!sp_step_is_providers(kind) && !sp_ledger_hear(&job->ledger, report)) {
+    if (!sp_step_is_providers(kind) && !sp_outcomes_hear(&job->outcomes, report)) {
         sp_process_break(process, runner->now, sp_copy("reported a step that it was not given"));
         return;
     }
@@ -46,15 +46,15 @@ static void send_task(struct task *task) {
     uint32_t parts = task->work.parts;
     struct buffer tail = {0};
     if (parts & PART_PREPARE) {
-        sp_buffer_add(&tail, job->now.units.runs, job->ledger.end - job->ledger.first);
+        sp_buffer_add(&tail, job->now.units.runs, job->outcomes.end - job->outcomes.first);
         put_endpoints(job, job->now.leases, true, &tail);
     }
     if (parts & PART_RETRY)
-        sp_ledger_retry(&job->ledger, task->work.from);
+        sp_outcomes_retry(&job->outcomes, task->work.from);
     if (parts & (PART_UNITS | PART_RETRY))
         put_endpoints(job, task->leases, false, &tail);
     if (parts & PART_FINALIZE && job->spec->spec->reads_results)
-        sp_ledger_encode(&job->ledger, &tail);
+        sp_outcomes_encode(&job->outcomes, &tail);
     if (!task->reader)
         task->reader = sp_process_take_reader(job->now.process);
     struct command command = {.kind = COMMAND_WORK};

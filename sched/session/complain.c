@@ -1,4 +1,4 @@
-#include "sched/cli/command.h"
+#include "sched/session/complain.h"
 
 #include "sched/report/sheet.h"
 

@@ -1,8 +1,8 @@
 #include "sched/session/discovered.h"
 
 #include "sched/base/memory.h"
-#include "sched/cli/command.h"
 #include "sched/plan/names.h"
+#include "sched/session/complain.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

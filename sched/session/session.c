@@ -1,8 +1,8 @@
 #include "sched/session/session.h"
 
-#include "sched/cli/command.h"
 #include "sched/history/history.h"
 #include "sched/plan/shard.h"
+#include "sched/session/complain.h"
 #include "sched/session/diagnostics.h"
 #include "sched/session/discovered.h"
 

@@ -47,7 +47,7 @@ bool sp_works_for_step(const struct lane *lane) {
     const struct board_lane *shared = lane->shared;
     if (!shared->start || sp_thread.kind == THREAD_LANE)
         return shared->start;
-    const struct node *nodes = lane->worker->registry->catalogue.nodes;
+    const struct node *nodes = lane->worker->catalogue->nodes;
     return !sp_thread.lane || sp_thread.origin == NONE ||
            nodes[sp_thread.origin].kind != NODE_TEST || shared->mark.node == sp_thread.origin;
 }
@@ -66,7 +66,7 @@ void sp_lane_unlock(struct lane *lane) {
     sp_thread.busy--;
 }
 
-void sp_worker_ring(struct worker *worker) {
+void sp_worker_notify(struct worker *worker) {
     int saved = errno;
     /* Not send(), where a thread could be cancelled with its lane's lock held. */
     if (syscall(SYS_sendto, worker->socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0) < 0 &&
@@ -81,7 +81,7 @@ static bool await_room(struct lane *lane, uint32_t head, size_t size) {
     struct board_lane *shared = lane->shared;
     for (uint32_t tail; head - (tail = shared->tail) > RING_SIZE - size;) {
         shared->waiting = true;
-        sp_worker_ring(lane->worker);
+        sp_worker_notify(lane->worker);
         if (lane->worker->orphaned)
             return false;
         int saved = errno;
@@ -114,7 +114,7 @@ void sp_lane_put(struct lane *lane, enum record_kind kind, const void *fixed, si
     atomic_store_explicit(&shared->head, head, memory_order_release);
     /* The runner empties one half while the lane fills the other. */
     if ((before ^ head) & RING_SIZE / 2)
-        sp_worker_ring(lane->worker);
+        sp_worker_notify(lane->worker);
 }
 
 void sp_lane_await_runner(struct lane *lane) {
@@ -125,4 +125,13 @@ void sp_lane_write(struct lane *lane, enum record_kind kind, const void *bytes, 
     sp_lane_lock(lane);
     sp_lane_put(lane, kind, NULL, 0, bytes, size);
     sp_lane_unlock(lane);
+}
+
+void sp_observe(struct lane *lane, const struct mark *mark, struct observation observation) {
+    if (mark && !sp_step_is_providers(mark->kind)) {
+        observation.step = (enum step_kind)mark->kind;
+        observation.node = mark->node;
+    }
+    char bytes[MAX_OBSERVATION];
+    sp_lane_write(lane, RECORD_OBSERVATION, bytes, sp_observation_encode(&observation, bytes));
 }

@@ -2,12 +2,12 @@
 #ifndef SCHED_STEP_LANE_H
 #define SCHED_STEP_LANE_H
 
-#include "sched/declare/registry.h"
 #include "sched/protocol/board.h"
-#include "sched/protocol/command.h"
+#include "sched/protocol/observation.h"
 
 #include <pthread.h>
 #include <setjmp.h>
+#include <specpar/body.h>
 
 /* What sp_defer adds to. Zero but for `node` at first. */
 struct scope {
@@ -26,9 +26,10 @@ struct lane {
 
     /* The lane's thread sets these; another thread reads them under the lane's lock. */
     struct class_run *class_run;
-    char *const *endpoints; /* the instance's, by claim; NULL outside one */
-    struct scope *scope;    /* NULL between steps */
-    struct buffer message;  /* why the test failed or was skipped, for after_test */
+    enum audit_mode audit_mode; /* that class's */
+    char *const *endpoints;     /* the instance's, by claim; NULL outside one */
+    struct scope *scope;        /* NULL between steps */
+    struct buffer message;      /* why the test failed or was skipped, for after_test */
 
     atomic_int fork; /* the child that the lane's thread waits for, or 0 */
 };
@@ -36,6 +37,12 @@ struct lane {
 /* The keeper of a resource is a worker too. */
 struct worker {
     const struct registry *registry;
+    /* What a step needs of the folders above it. The second and third may be NULL. */
+    const struct catalogue *catalogue;
+    void (*cxx_guard)(sp_body_ body, void *self, const void *data);
+    void (*cxx_route_streams)(void);
+    void (*audit_step)(struct lane *lane);
+
     pid_t pid;
     int socket, fork_server_socket;
     int pipe;      /* a private copy of the output pipe's descriptor, or -1 */
@@ -43,8 +50,8 @@ struct worker {
     struct worker_setup setup;
     struct board *board;
     struct lane *lanes;
-    struct provision *provisions; /* one for each resource of the catalogue */
-    pthread_mutex_t class_lock;   /* guards the list alone */
+    struct local_resource *resources; /* one for each resource of the catalogue */
+    pthread_mutex_t class_lock;       /* guards the list alone */
     struct class_run *class_runs;
     uint32_t project_depth; /* extensions whose before_project was attempted */
     struct scope project_scope;
@@ -89,11 +96,14 @@ void sp_lane_put(struct lane *lane, enum record_kind kind, const void *fixed, si
 /* The same for a record of one part, taking the lock. */
 void sp_lane_write(struct lane *lane, enum record_kind kind, const void *bytes, size_t size);
 
+/* Writes a RECORD_OBSERVATION. `mark` is the step that it speaks of, or NULL. */
+void sp_observe(struct lane *lane, const struct mark *mark, struct observation observation);
+
 /* Waits until the runner has taken every record. It takes a RECORD_DEATH only when the backtrace
  * has its names, and that time must not count against the next step. */
 void sp_lane_await_runner(struct lane *lane);
 
 /* Wakes the runner, or finds that it is gone. Safe in a signal handler. */
-void sp_worker_ring(struct worker *worker);
+void sp_worker_notify(struct worker *worker);
 
 #endif

@@ -22,8 +22,8 @@ static struct route {
 } routes[] = {{.descriptor = STDOUT_FILENO}, {.descriptor = STDERR_FILENO}};
 
 static void route_cxx(const struct worker *worker) {
-    if (worker->registry->cxx_route_streams)
-        worker->registry->cxx_route_streams();
+    if (worker->cxx_route_streams)
+        worker->cxx_route_streams();
 }
 
 void sp_output_open(struct worker *worker) {
@@ -101,7 +101,7 @@ void sp_output_settle(struct worker *worker) {
     int unread = 0;
     while (ioctl(worker->pipe, FIONREAD, &unread) == 0 && unread &&
            worker->board->pipe_reads - reads < 2 && !worker->orphaned && pause < SECOND) {
-        sp_worker_ring(worker);
+        sp_worker_notify(worker);
         sp_nap(pause *= 2);
     }
 }

@@ -1,13 +1,11 @@
 #include "sched/step/step.h"
 
-#include "sched/audit/watch/watch.h"
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/step/children.h"
 #include "sched/step/output.h"
 #include "sched/step/tools.h"
 #include "sched/step/verdict.h"
-#include "sched/worker/class_run.h"
 
 #include <specpar/body.h>
 #include <stdlib.h>
@@ -27,7 +25,7 @@ struct deferred {
 };
 
 int sp_step_call(const struct lane *lane, sp_body_ body, void *self, const void *data) {
-    void (*guard)(sp_body_, void *, const void *) = lane->worker->registry->cxx_guard;
+    void (*guard)(sp_body_, void *, const void *) = lane->worker->cxx_guard;
     sigjmp_buf jump;
     sigjmp_buf *outer = sp_thread.jump;
     bool was_guarded = sp_thread.guarded;
@@ -105,8 +103,7 @@ static bool unwind_in_step(const struct lane *lane, struct scope *scope) {
 
 enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp_body_ body,
                     void *self, const void *data) {
-    enum audit_mode audit_mode = lane->class_run ? lane->class_run->audit_mode : AUDIT_OFF;
-    if (audit_mode == AUDIT_NO_TEARDOWN && sp_step_is_teardown(mark.kind) &&
+    if (lane->audit_mode == AUDIT_NO_TEARDOWN && sp_step_is_teardown(mark.kind) &&
         !sp_step_is_providers(mark.kind))
         return ENDING_PASSED;
     const volatile uint64_t *counter = lane->worker->setup.count_bytes ? sp_bytes_counter() : NULL;
@@ -124,8 +121,8 @@ enum ending sp_step(struct lane *lane, struct mark mark, struct scope *scope, sp
     }
     if (end - start > QUICKEST_FORK_NS && lane->class_run)
         sp_children_report(lane);
-    if (audit_mode == AUDIT_OBSERVE)
-        sp_audit_step(lane);
+    if (lane->audit_mode == AUDIT_OBSERVE)
+        lane->worker->audit_step(lane);
     return close_step(lane, end, allocated, cancelled);
 }
 

@@ -11,7 +11,7 @@
 static struct class_run *add_class_run(struct worker *worker, const struct work *work,
                                        struct reader *tail) {
     const struct sp_class *class = &worker->registry->classes[work->spec];
-    const struct node *nodes = worker->registry->catalogue.nodes;
+    const struct node *nodes = worker->catalogue->nodes;
     uint32_t node = class->spec->node, size = nodes[node].end - node;
     uint8_t *runs = memcpy(sp_alloc(size, 1), sp_get_bytes(tail, size), size);
     struct class_run *run = sp_alloc(1, sizeof *run);
@@ -44,6 +44,7 @@ static struct class_run *find_class_run(struct worker *worker, uint32_t serial, 
 static void set_class_run(struct lane *lane, struct class_run *run) {
     sp_lane_lock(lane);
     lane->class_run = run;
+    lane->audit_mode = run ? run->audit_mode : AUDIT_OFF;
     lane->shared->serial = run ? run->serial : 0;
     sp_lane_unlock(lane);
 }
@@ -52,7 +53,7 @@ static void prepare(struct lane *lane, struct class_run *run, struct reader *tai
     uint32_t node = run->units.spec;
     struct hook hook = {
         {STEP_PREPARE, node, node, run->units.nodes[node].end}, &run->scope, .class = run->class};
-    bool leased = sp_tenancy_open_class(lane, &run->tenancy, run->class->spec, tail);
+    bool leased = sp_endpoints_open_class(lane, &run->leased, run->class->spec, tail);
     if (run->audit_mode == AUDIT_OBSERVE)
         sp_audit_begin(lane);
     run->prepared =
@@ -68,10 +69,10 @@ static void finalize(struct lane *lane, struct class_run *run, struct reader *ta
     sp_results_free(&results);
     if (run->audit_mode == AUDIT_OBSERVE)
         sp_audit_end(lane);
-    sp_tenancy_release(lane, &run->tenancy);
+    sp_endpoints_release(lane, &run->leased);
     set_class_run(lane, NULL);
     find_class_run(lane->worker, run->serial, true);
-    sp_tenancy_free(&run->tenancy);
+    sp_endpoints_free(&run->leased);
     free((void *)run->units.runs);
     free(run);
 }

@@ -14,7 +14,7 @@ struct class_run {
     struct units units; /* it owns `runs` */
     enum audit_mode audit_mode;
     bool guarded, fail_fast;
-    struct tenancy tenancy;
+    struct lease_endpoints leased;
     struct scope scope;
     uint32_t depth; /* prepare hooks attempted: the extensions', then its own */
     bool prepared;

@@ -16,12 +16,12 @@ static void fail_as_broken(void *unused, const void *also_unused) {
 }
 
 /* `namespace` may be NULL, and so may `text`, which else gets the reply's. */
-static bool call(struct lane *lane, const struct provision *provision, enum step_kind kind,
+static bool call(struct lane *lane, const struct local_resource *local, enum step_kind kind,
                  const char *namespace, char **text) {
-    struct provider_request request = {provision->index, kind, ""};
+    struct provider_request request = {local->index, kind, ""};
     if (namespace)
         memcpy(request.namespace, namespace, sizeof request.namespace);
-    struct provider_reply reply = sp_provision_call(lane, &request);
+    struct provider_reply reply = sp_provider_call(lane, &request);
     if (text)
         *text = reply.text;
     else
@@ -30,106 +30,106 @@ static bool call(struct lane *lane, const struct provision *provision, enum step
 }
 
 /* Makes the resource ready for this process. `endpoint` is its keeper's. */
-static bool attach(struct lane *lane, struct provision *provision, const char *endpoint) {
-    pthread_mutex_lock(&provision->use_lock);
-    if (provision->broken) {
-        sp_step(lane, (struct mark){STEP_ATTACH, provision->index, 0, 0}, NULL, fail_as_broken,
-                NULL, NULL);
-    } else if (!provision->attached) {
-        provision->attached = true;
+static bool attach(struct lane *lane, struct local_resource *local, const char *endpoint) {
+    pthread_mutex_lock(&local->use_lock);
+    if (local->broken) {
+        sp_step(lane, (struct mark){STEP_ATTACH, local->index, 0, 0}, NULL, fail_as_broken, NULL,
+                NULL);
+    } else if (!local->attached) {
+        local->attached = true;
         if (endpoint)
-            provision->holding.endpoint = sp_copy(endpoint);
-        provision->broken = (!endpoint && !call(lane, provision, STEP_START, NULL, NULL)) ||
-                            !call(lane, provision, STEP_ATTACH, NULL, NULL);
+            local->live.endpoint = sp_copy(endpoint);
+        local->broken = (!endpoint && !call(lane, local, STEP_START, NULL, NULL)) ||
+                        !call(lane, local, STEP_ATTACH, NULL, NULL);
     }
-    bool usable = !provision->broken;
-    pthread_mutex_unlock(&provision->use_lock);
+    bool usable = !local->broken;
+    pthread_mutex_unlock(&local->use_lock);
     return usable;
 }
 
-static bool lease_in_process(struct lane *lane, struct tenancy *tenancy, uint32_t index) {
-    const struct claim *claim = &tenancy->spec->claims[index];
-    struct provision *provision = &lane->worker->provisions[claim->resource];
-    enum cleanup cleanup = sp_contract_of(claim->contract)->cleanup;
-    bool resets = cleanup == CLEANUP_RESET, leased = true;
-    pthread_mutex_lock(&provision->use_lock);
-    if (resets || provision->needs_reset)
-        leased = call(lane, provision, STEP_RESET, NULL, NULL);
-    provision->needs_reset = resets || !leased;
-    if (leased && cleanup == CLEANUP_NAMESPACE) {
-        sp_random_name(tenancy->namespaces[index] = sp_alloc(RANDOM_NAME_SIZE, 1));
-        leased = call(lane, provision, STEP_OPEN_NAMESPACE, tenancy->namespaces[index],
-                      &tenancy->endpoints[index]);
+static bool lease_in_process(struct lane *lane, struct lease_endpoints *leased, uint32_t index) {
+    const struct claim *claim = &leased->spec->claims[index];
+    struct local_resource *local = &lane->worker->resources[claim->resource];
+    enum cleanup cleanup = sp_cleanup_of(claim);
+    bool resets = cleanup == CLEANUP_RESET, granted = true;
+    pthread_mutex_lock(&local->use_lock);
+    if (resets || local->needs_reset)
+        granted = call(lane, local, STEP_RESET, NULL, NULL);
+    local->needs_reset = resets || !granted;
+    if (granted && cleanup == CLEANUP_NAMESPACE) {
+        sp_random_name(leased->namespaces[index] = sp_alloc(RANDOM_NAME_SIZE, 1));
+        granted = call(lane, local, STEP_OPEN_NAMESPACE, leased->namespaces[index],
+                       &leased->endpoints[index]);
     } else {
-        tenancy->endpoints[index] = sp_copy(provision->holding.endpoint);
+        leased->endpoints[index] = sp_copy(local->live.endpoint);
     }
-    pthread_mutex_unlock(&provision->use_lock);
-    return leased;
+    pthread_mutex_unlock(&local->use_lock);
+    return granted;
 }
 
-static bool lease(struct lane *lane, struct tenancy *tenancy, uint32_t index,
+static bool lease(struct lane *lane, struct lease_endpoints *leased, uint32_t index,
                   const char *endpoint) {
-    if (!tenancy->endpoints) {
-        tenancy->endpoints = sp_alloc(tenancy->spec->claim_count, sizeof(char *));
-        tenancy->namespaces = sp_alloc(tenancy->spec->claim_count, sizeof(char *));
+    if (!leased->endpoints) {
+        leased->endpoints = sp_alloc(leased->spec->claim_count, sizeof(char *));
+        leased->namespaces = sp_alloc(leased->spec->claim_count, sizeof(char *));
     }
     if (!endpoint)
-        return lease_in_process(lane, tenancy, index);
-    tenancy->endpoints[index] = sp_copy(endpoint);
+        return lease_in_process(lane, leased, index);
+    leased->endpoints[index] = sp_copy(endpoint);
     return true;
 }
 
 static bool start_eager(struct lane *lane) {
-    const struct catalogue *catalogue = &lane->worker->registry->catalogue;
+    const struct catalogue *catalogue = lane->worker->catalogue;
     bool started = true;
     for (uint32_t i = 0; started && i < catalogue->resource_count; i++)
         if (catalogue->resources[i].eager && catalogue->resources[i].in_process)
-            started = attach(lane, &lane->worker->provisions[i], NULL);
+            started = attach(lane, &lane->worker->resources[i], NULL);
     return started;
 }
 
-bool sp_tenancy_open_class(struct lane *lane, struct tenancy *tenancy, const struct spec *spec,
-                           struct reader *tail) {
-    tenancy->spec = spec;
-    bool leased = start_eager(lane);
+bool sp_endpoints_open_class(struct lane *lane, struct lease_endpoints *leased,
+                             const struct spec *spec, struct reader *tail) {
+    leased->spec = spec;
+    bool granted = start_eager(lane);
     for (uint32_t i = 0; i < spec->claim_count; i++) {
         const struct claim *claim = &spec->claims[i];
         const char *whole = sp_get_string(tail), *endpoint = sp_get_string(tail);
-        leased = leased && attach(lane, &lane->worker->provisions[claim->resource], whole) &&
-                 (claim->contract & SP_PER_INSTANCE || lease(lane, tenancy, i, endpoint));
+        granted = granted && attach(lane, &lane->worker->resources[claim->resource], whole) &&
+                  (claim->contract & SP_PER_INSTANCE || lease(lane, leased, i, endpoint));
     }
-    return leased;
+    return granted;
 }
 
-bool sp_tenancy_open_instance(struct lane *lane, struct tenancy *tenancy, const struct spec *spec,
-                              struct reader *tail) {
-    tenancy->spec = spec;
-    bool leased = true;
-    for (uint32_t i = 0; leased && i < spec->claim_count; i++) {
+bool sp_endpoints_open_instance(struct lane *lane, struct lease_endpoints *leased,
+                                const struct spec *spec, struct reader *tail) {
+    leased->spec = spec;
+    bool granted = true;
+    for (uint32_t i = 0; granted && i < spec->claim_count; i++) {
         const char *endpoint = sp_get_string(tail);
-        leased = !(spec->claims[i].contract & SP_PER_INSTANCE) || lease(lane, tenancy, i, endpoint);
+        granted = !(spec->claims[i].contract & SP_PER_INSTANCE) || lease(lane, leased, i, endpoint);
     }
-    return leased;
+    return granted;
 }
 
-void sp_tenancy_release(struct lane *lane, const struct tenancy *tenancy) {
-    for (uint32_t i = 0; tenancy->namespaces && i < tenancy->spec->claim_count; i++) {
-        if (!tenancy->namespaces[i])
+void sp_endpoints_release(struct lane *lane, const struct lease_endpoints *leased) {
+    for (uint32_t i = 0; leased->namespaces && i < leased->spec->claim_count; i++) {
+        if (!leased->namespaces[i])
             continue;
-        struct provision *provision = &lane->worker->provisions[tenancy->spec->claims[i].resource];
-        pthread_mutex_lock(&provision->use_lock);
-        call(lane, provision, STEP_DROP_NAMESPACE, tenancy->namespaces[i], NULL);
-        pthread_mutex_unlock(&provision->use_lock);
+        struct local_resource *local = &lane->worker->resources[leased->spec->claims[i].resource];
+        pthread_mutex_lock(&local->use_lock);
+        call(lane, local, STEP_DROP_NAMESPACE, leased->namespaces[i], NULL);
+        pthread_mutex_unlock(&local->use_lock);
     }
 }
 
-void sp_tenancy_free(struct tenancy *tenancy) {
-    for (uint32_t i = 0; tenancy->endpoints && i < tenancy->spec->claim_count; i++) {
-        free(tenancy->endpoints[i]);
-        free(tenancy->namespaces[i]);
+void sp_endpoints_free(struct lease_endpoints *leased) {
+    for (uint32_t i = 0; leased->endpoints && i < leased->spec->claim_count; i++) {
+        free(leased->endpoints[i]);
+        free(leased->namespaces[i]);
     }
-    free(tenancy->endpoints);
-    free(tenancy->namespaces);
+    free(leased->endpoints);
+    free(leased->namespaces);
 }
 
 /* With the lane's lock held. Without an endpoint, it says why. */
@@ -145,7 +145,7 @@ static const char *look_up(const struct lane *lane, uint32_t resource, const cha
         if (spec->claims[i].resource != resource)
             continue;
         char *const *endpoints =
-            spec->claims[i].contract & SP_PER_INSTANCE ? lane->endpoints : run->tenancy.endpoints;
+            spec->claims[i].contract & SP_PER_INSTANCE ? lane->endpoints : run->leased.endpoints;
         if (endpoints && endpoints[i])
             return endpoints[i];
         sp_buffer_printf(why, "'%s' is claimed SP_PER_INSTANCE, so class hooks have no endpoint",

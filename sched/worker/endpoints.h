@@ -6,18 +6,18 @@
 #include "sched/step/lane.h"
 
 /* Zero holds nothing. It owns both arrays, which go by claim, and their strings. */
-struct tenancy {
+struct lease_endpoints {
     const struct spec *spec;
     char **endpoints;
     char **namespaces; /* of in_process resources, to drop */
 };
 
-/* Both return false if a provider failed. The tenancy is to be released and freed either way. */
-bool sp_tenancy_open_class(struct lane *lane, struct tenancy *tenancy, const struct spec *spec,
-                           struct reader *tail);
-bool sp_tenancy_open_instance(struct lane *lane, struct tenancy *tenancy, const struct spec *spec,
-                              struct reader *tail);
-void sp_tenancy_release(struct lane *lane, const struct tenancy *tenancy);
-void sp_tenancy_free(struct tenancy *tenancy);
+/* Both return false if a provider failed. `leased` is to be released and freed either way. */
+bool sp_endpoints_open_class(struct lane *lane, struct lease_endpoints *leased,
+                             const struct spec *spec, struct reader *tail);
+bool sp_endpoints_open_instance(struct lane *lane, struct lease_endpoints *leased,
+                                const struct spec *spec, struct reader *tail);
+void sp_endpoints_release(struct lane *lane, const struct lease_endpoints *leased);
+void sp_endpoints_free(struct lease_endpoints *leased);
 
 #endif

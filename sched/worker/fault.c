@@ -94,7 +94,7 @@ static bool in_fork(void) {
 static _Noreturn void park(void) {
     sp_thread.jump = NULL;
     for (;;) {
-        sp_worker_ring(sp_process_worker);
+        sp_worker_notify(sp_process_worker);
         if (sp_process_worker->orphaned)
             _exit(EXIT_FAILURE);
         sp_nap(SECOND);
@@ -111,7 +111,7 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context) {
     struct worker *worker = sp_process_worker;
     if (number == SIGPIPE && worker) {
         /* Teardown goes on when the reader of our output is gone. */
-        sp_worker_ring(worker);
+        sp_worker_notify(worker);
         if (worker->orphaned)
             return;
     }

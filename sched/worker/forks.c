@@ -3,6 +3,7 @@
 #include "sched/base/clock.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
+#include "sched/declare/registry.h"
 #include "sched/step/step.h"
 #include "sched/step/tools.h"
 #include "sched/step/verdict.h"
@@ -114,8 +115,8 @@ void sp_fork_leaf(struct lane *lane, uint32_t node, void (*run)(const void *cont
     free(why);
 }
 
-static _Noreturn void run_doomed(struct lane *lane, const struct node *node, void *self,
-                                 const struct node_code *code) {
+static _Noreturn void run_death_test(struct lane *lane, const struct node *node, void *self,
+                                     const struct node_code *code) {
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (node->death == DEATH_SIGNAL)
         signal(node->death_value, SIG_DFL); /* or a sanitizer would turn it into an exit */
@@ -153,12 +154,12 @@ static void judge_death(struct lane *lane, const struct node *node) {
 
 void sp_fork_death_test(void *self, const void *code) {
     struct lane *lane = sp_thread.lane;
-    const struct node *node = &lane->worker->registry->catalogue.nodes[lane->shared->mark.node];
+    const struct node *node = &lane->worker->catalogue->nodes[lane->shared->mark.node];
     bool in_leaf = lane->shared->forked;
     char *why = NULL;
     pid_t pid = run_fork(lane, &why);
     if (pid == 0)
-        run_doomed(lane, node, self, code);
+        run_death_test(lane, node, self, code);
     lane->shared->forked = in_leaf;
     if (why)
         sp_verdict_fail(node->file, (int)node->line, why);

@@ -3,6 +3,7 @@
 #ifndef SCHED_WORKER_HOOKS_H
 #define SCHED_WORKER_HOOKS_H
 
+#include "sched/declare/registry.h"
 #include "sched/step/step.h"
 
 struct hook {

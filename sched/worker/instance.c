@@ -56,9 +56,9 @@ static struct hook hook_of(struct instance *instance, enum step_kind kind) {
 void sp_instance_open(struct lane *lane, struct instance *instance, struct reader *endpoints) {
     const struct sp_class *class = instance->run->class;
     instance->scope.node = instance->run->units.spec;
-    if (!sp_tenancy_open_instance(lane, &instance->tenancy, class->spec, endpoints))
+    if (!sp_endpoints_open_instance(lane, &instance->leased, class->spec, endpoints))
         return;
-    set_endpoints(lane, instance->tenancy.endpoints);
+    set_endpoints(lane, instance->leased.endpoints);
     if (sp_step(lane, mark_of(instance, STEP_INSTANTIATE), &instance->scope, instantiate, instance,
                 NULL) != ENDING_PASSED)
         return;
@@ -75,7 +75,7 @@ void sp_instance_close(struct lane *lane, struct instance *instance) {
     else if (instance->maker->release)
         sp_step(lane, mark_of(instance, STEP_RELEASE), &instance->scope, release, instance, NULL);
     sp_scope_unwind(lane, &instance->scope, sp_deferred_mark(&instance->scope));
-    sp_tenancy_release(lane, &instance->tenancy);
+    sp_endpoints_release(lane, &instance->leased);
     set_endpoints(lane, NULL);
-    sp_tenancy_free(&instance->tenancy);
+    sp_endpoints_free(&instance->leased);
 }

@@ -11,7 +11,7 @@ struct instance {
     uint32_t first, last; /* the nodes that it is for */
     void *self;
     const sp_extension *maker; /* NULL: `self` is ours */
-    struct tenancy tenancy;
+    struct lease_endpoints leased;
     struct scope scope;
     uint32_t depth; /* before_spec hooks attempted */
     bool ready;     /* its tests may run */

@@ -36,7 +36,7 @@ void sp_pool_report_done(struct lane *lane) {
     sp_pool_order_tasks(lane->worker);
     lane->busy = false;
     sp_lane_write(lane, RECORD_DONE, NULL, 0);
-    sp_worker_ring(lane->worker);
+    sp_worker_notify(lane->worker);
 }
 
 static void run_task(struct lane *lane) {
@@ -45,24 +45,24 @@ static void run_task(struct lane *lane) {
     if (lane->command.kind == COMMAND_WORK)
         sp_class_run_serve(lane, &lane->command.work, &tail);
     else
-        sp_provision_serve(lane, &lane->command.request);
+        sp_provider_serve(lane, &lane->command.request);
     sp_pool_report_done(lane);
 }
 
 /* False if the thread is to leave. */
 static bool await_task(struct lane *lane) {
     struct board_lane *shared = lane->shared;
-    unsigned summons = SUMMONS_NONE;
+    unsigned wakeup = WAKEUP_NONE;
     /* The next task is often there at once, and waking a processor that has gone idle is slow. */
-    for (uint64_t end = sp_now() + LINGER; shared->summons == SUMMONS_NONE && sp_now() < end;)
+    for (uint64_t end = sp_now() + LINGER; shared->wakeup == WAKEUP_NONE && sp_now() < end;)
         sched_yield();
     shared->asleep = true;
-    while ((summons = shared->summons) == SUMMONS_NONE)
-        syscall(SYS_futex, &shared->summons, FUTEX_WAIT, SUMMONS_NONE, NULL, NULL, 0);
+    while ((wakeup = shared->wakeup) == WAKEUP_NONE)
+        syscall(SYS_futex, &shared->wakeup, FUTEX_WAIT, WAKEUP_NONE, NULL, NULL, 0);
     shared->asleep = false;
-    lane->busy = summons != SUMMONS_LEAVE;
-    shared->summons = SUMMONS_NONE; /* only now, so that sp_pool_cancel sees one or the other */
-    if (summons == SUMMONS_MAIL) {
+    lane->busy = wakeup != WAKEUP_LEAVE;
+    shared->wakeup = WAKEUP_NONE; /* only now, so that sp_pool_cancel sees one or the other */
+    if (wakeup == WAKEUP_MAIL) {
         lane->command = shared->mail;
         sp_buffer_truncate(&lane->tail, 0);
         sp_buffer_add(&lane->tail, shared->mail_tail, lane->command.tail_size);
@@ -112,7 +112,7 @@ void sp_pool_assign(struct worker *worker, struct inbox *inbox) {
         sp_output_route(worker);
         start_thread(lane);
     }
-    sp_board_summon(lane->shared, SUMMONS_COMMAND);
+    sp_board_wake(lane->shared, WAKEUP_COMMAND);
 }
 
 bool sp_pool_cancel(struct worker *worker) {
@@ -120,7 +120,7 @@ bool sp_pool_cancel(struct worker *worker) {
         bool idle = true;
         for (uint32_t i = 1; i < worker->setup.lane_count; i++) {
             if (!worker->lanes[i].has_thread ||
-                (worker->board->lanes[i].summons == SUMMONS_NONE && !worker->lanes[i].busy))
+                (worker->board->lanes[i].wakeup == WAKEUP_NONE && !worker->lanes[i].busy))
                 continue;
             idle = false;
             if (waited >= GRACE_MS && !sp_step_is_teardown(worker->board->lanes[i].mark.kind))
@@ -136,7 +136,7 @@ bool sp_pool_cancel(struct worker *worker) {
 void sp_pool_join(struct worker *worker) {
     for (uint32_t i = 1; i < worker->setup.lane_count; i++)
         if (worker->lanes[i].has_thread)
-            sp_board_summon(worker->lanes[i].shared, SUMMONS_LEAVE);
+            sp_board_wake(worker->lanes[i].shared, WAKEUP_LEAVE);
     for (uint32_t i = 1; i < worker->setup.lane_count; i++)
         if (worker->lanes[i].has_thread)
             pthread_join(worker->lanes[i].thread, NULL);

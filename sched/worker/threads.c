@@ -17,7 +17,7 @@ struct launch {
 };
 
 /* What a thread or process that the caller starts should know of itself. */
-static struct thread heir(enum thread_kind kind) {
+static struct thread child_state(enum thread_kind kind) {
     struct thread thread = {kind, sp_thread.lane, sp_thread.serial, .origin = sp_thread.origin};
     if (sp_thread.kind == THREAD_LANE) {
         const struct board_lane *shared = sp_thread.lane->shared;
@@ -45,7 +45,8 @@ __attribute__((weak)) int pthread_create(pthread_t *thread, const pthread_attr_t
         return real(thread, attributes, routine, argument);
     struct launch *launch = sp_alloc(1, sizeof *launch);
     *launch = (struct launch){
-        routine, argument, heir(sp_thread.kind == THREAD_FORKED ? THREAD_FORKED : THREAD_ATTACHED)};
+        routine, argument,
+        child_state(sp_thread.kind == THREAD_FORKED ? THREAD_FORKED : THREAD_ATTACHED)};
     int error = real(thread, attributes, start_attached, launch);
     if (error)
         free(launch);
@@ -71,7 +72,7 @@ void sp_thread_attach(sp_owner owner) {
 }
 
 /* Taken before the fork: by the time that the child runs, the lane may be in its next test. */
-static _Thread_local struct thread bequest;
+static _Thread_local struct thread state_for_fork;
 
 static _Thread_local bool forked_off_main;
 
@@ -83,13 +84,13 @@ __attribute__((weak)) int __lsan_is_turned_off(void) {
 
 static void before_fork(void) {
     forked_off_main |= gettid() != getpid();
-    bequest = heir(THREAD_FORKED);
+    state_for_fork = child_state(THREAD_FORKED);
 }
 
 static void in_forked_child(void) {
-    sp_thread.kind = bequest.kind;
-    sp_thread.serial = bequest.serial;
-    sp_thread.origin = bequest.origin;
+    sp_thread.kind = state_for_fork.kind;
+    sp_thread.serial = state_for_fork.serial;
+    sp_thread.origin = state_for_fork.origin;
 }
 
 void sp_threads_watch_forks(void) {

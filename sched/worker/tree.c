@@ -4,7 +4,7 @@
 #include "sched/worker/class_run.h"
 #include "sched/worker/forks.h"
 
-struct walk {
+struct tree_walk {
     struct lane *lane;
     const struct instance *instance;
     const struct node *nodes;
@@ -13,13 +13,13 @@ struct walk {
 };
 
 /* One test, while its hooks run. */
-struct trial {
-    const struct walk *walk;
+struct test_run {
+    const struct tree_walk *walk;
     uint32_t node;
     struct scope scope;
 };
 
-static enum ending run_hook(struct trial *trial, enum step_kind kind, sp_body_ body) {
+static enum ending run_hook(struct test_run *trial, enum step_kind kind, sp_body_ body) {
     if (!body)
         return ENDING_PASSED;
     return sp_step(trial->walk->lane,
@@ -28,7 +28,7 @@ static enum ending run_hook(struct trial *trial, enum step_kind kind, sp_body_ b
 }
 
 /* From the spec down to `parent`. It leaves the innermost that was attempted in `reached`. */
-static enum ending enter_parents(struct trial *trial, uint32_t parent, uint32_t *reached) {
+static enum ending enter_parents(struct test_run *trial, uint32_t parent, uint32_t *reached) {
     if (parent == NONE)
         return ENDING_PASSED;
     enum ending ending = enter_parents(trial, trial->walk->nodes[parent].parent, reached);
@@ -38,8 +38,8 @@ static enum ending enter_parents(struct trial *trial, uint32_t parent, uint32_t 
     return run_hook(trial, STEP_BEFORE_EACH, trial->walk->code[parent].before_each);
 }
 
-static enum ending run_body(struct trial *trial) {
-    const struct walk *walk = trial->walk;
+static enum ending run_body(struct test_run *trial) {
+    const struct tree_walk *walk = trial->walk;
     const struct node_code *code = &walk->code[trial->node];
     struct mark mark = {STEP_TEST, trial->node, trial->node, trial->node + 1};
     void *self = walk->instance->self;
@@ -51,8 +51,8 @@ static enum ending run_body(struct trial *trial) {
     return ending;
 }
 
-static enum ending run_with_own_hooks(struct trial *trial) {
-    const struct walk *walk = trial->walk;
+static enum ending run_with_own_hooks(struct test_run *trial) {
+    const struct tree_walk *walk = trial->walk;
     uint32_t reached = NONE;
     enum ending ending = enter_parents(trial, walk->nodes[trial->node].parent, &reached);
     if (ending == ENDING_PASSED)
@@ -64,7 +64,7 @@ static enum ending run_with_own_hooks(struct trial *trial) {
     return ending;
 }
 
-static enum ending run_with_extensions(struct trial *trial) {
+static enum ending run_with_extensions(struct test_run *trial) {
     static const sp_outcome outcomes[] = {[ENDING_PASSED] = SP_PASSED,
                                           [ENDING_SKIPPED] = SP_SKIPPED,
                                           [ENDING_FAILED] = SP_FAILED,
@@ -96,9 +96,9 @@ static enum ending run_with_extensions(struct trial *trial) {
     return ending;
 }
 
-static void run_test(const struct walk *walk, uint32_t node) {
+static void run_test(const struct tree_walk *walk, uint32_t node) {
     const struct class_run *run = walk->instance->run;
-    struct trial trial = {walk, node, {.node = node}};
+    struct test_run trial = {walk, node, {.node = node}};
     enum ending ending =
         run->class->extension_count ? run_with_extensions(&trial) : run_with_own_hooks(&trial);
     /* The runner would hear of it only after further tests had started. */
@@ -106,14 +106,14 @@ static void run_test(const struct walk *walk, uint32_t node) {
         walk->lane->worker->board->stop = true;
 }
 
-static bool is_to_run(const struct walk *walk, uint32_t node) {
+static bool is_to_run(const struct tree_walk *walk, uint32_t node) {
     const struct units *units = &walk->instance->run->units;
     return units->runs[node - units->spec] && !walk->lane->worker->board->stop;
 }
 
-static void run_children(const struct walk *walk, uint32_t parent);
+static void run_children(const struct tree_walk *walk, uint32_t parent);
 
-static void run_context(const struct walk *walk, uint32_t node) {
+static void run_context(const struct tree_walk *walk, uint32_t node) {
     uint32_t end = walk->nodes[node].end;
     struct mark mark = {STEP_CONTEXT, node, node > walk->unit ? node : walk->unit,
                         end < walk->end ? end : walk->end};
@@ -125,7 +125,7 @@ static void run_context(const struct walk *walk, uint32_t node) {
     sp_scope_unwind(walk->lane, &scope, sp_deferred_mark(&scope));
 }
 
-static void run_children(const struct walk *walk, uint32_t parent) {
+static void run_children(const struct tree_walk *walk, uint32_t parent) {
     uint32_t child = parent + 1;
     /* Above the unit only the way down to it counts, however many siblings come first. */
     if (parent < walk->unit)
@@ -142,12 +142,12 @@ static void run_children(const struct walk *walk, uint32_t parent) {
 }
 
 static void run_from_the_top(const void *walk) {
-    run_children(walk, ((const struct walk *)walk)->instance->run->units.spec);
+    run_children(walk, ((const struct tree_walk *)walk)->instance->run->units.spec);
 }
 
 void sp_tree_run(struct lane *lane, const struct instance *instance, uint32_t unit, uint32_t end) {
     const struct registry *registry = lane->worker->registry;
-    struct walk walk = {lane, instance, registry->catalogue.nodes, registry->nodes, unit, end};
+    struct tree_walk walk = {lane, instance, registry->catalogue.nodes, registry->nodes, unit, end};
     if (instance->run->units.mode != SP_FORK_PER_LEAF || lane->worker->embedded) {
         run_from_the_top(&walk);
         return;

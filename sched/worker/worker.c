@@ -1,5 +1,6 @@
 #include "sched/worker/worker.h"
 
+#include "sched/audit/watch/watch.h"
 #include "sched/base/file.h"
 #include "sched/base/lineage.h"
 #include "sched/base/memory.h"
@@ -55,7 +56,7 @@ static void free_worker(struct worker *worker) {
         sp_buffer_free(&worker->lanes[i].tail);
         sp_buffer_free(&worker->lanes[i].message);
     }
-    sp_provisions_free(worker);
+    sp_local_resources_free(worker);
     munmap(worker->board, sp_board_size(worker->setup.lane_count));
     free(worker->lanes);
     free(worker);
@@ -73,7 +74,12 @@ static struct worker *new_worker(int socket, bool embedded) {
     if (board == MAP_FAILED)
         _exit(STATUS_ENVIRONMENT);
     struct worker *worker = sp_alloc(1, sizeof *worker);
-    *worker = (struct worker){.registry = sp_registry(),
+    const struct registry *registry = sp_registry();
+    *worker = (struct worker){.registry = registry,
+                              .catalogue = &registry->catalogue,
+                              .cxx_guard = registry->cxx_guard,
+                              .cxx_route_streams = registry->cxx_route_streams,
+                              .audit_step = sp_audit_step,
                               .pid = getpid(),
                               .socket = socket,
                               .fork_server_socket = inbox.descriptors[1],
@@ -89,7 +95,7 @@ static struct worker *new_worker(int socket, bool embedded) {
         worker->lanes[i].shared = &board->lanes[i];
     }
     worker->lanes[0].has_thread = true;
-    sp_provisions_new(worker);
+    sp_local_resources_new(worker);
     return worker;
 }
 
@@ -145,10 +151,10 @@ static int before_project(struct worker *worker, uint64_t children_tag) {
 static void after_project(struct worker *worker, const struct buffer *tail) {
     struct lane *lane = &worker->lanes[0];
     sp_pool_order_tasks(worker);
-    sp_provisions_stop(lane);
+    sp_local_resources_stop(lane);
     sp_results results = {0};
     sp_results_read(&results, &(struct reader){sp_buffer_text(tail), tail->size, false},
-                    &worker->registry->catalogue);
+                    worker->catalogue);
     struct hook hook = {{STEP_AFTER_PROJECT, NONE, 0, 0}, &worker->project_scope, .data = &results};
     sp_hooks_leave(lane, &hook, NULL, worker->project_depth);
     worker->project_depth = 0;
@@ -162,7 +168,7 @@ static void clean_up_alone(struct worker *worker) {
     sp_pool_order_tasks(worker);
     if (idle)
         sp_class_runs_abandon(&worker->lanes[0]);
-    sp_provisions_stop(&worker->lanes[0]);
+    sp_local_resources_stop(&worker->lanes[0]);
     if (!idle)
         _exit(EXIT_FAILURE);
     if (worker->setup.is_pool)
@@ -200,7 +206,7 @@ static void leave(struct worker *worker, bool owns_project) {
     /* The fork server is leaving too. */
     if (worker->setup.is_pool && !worker->embedded && !worker->orphaned)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sp_provisions_stop(lane);
+    sp_local_resources_stop(lane);
     if (owns_project)
         sp_scope_unwind(lane, &worker->project_scope, sp_deferred_mark(&worker->project_scope));
     sp_pool_join(worker);

@@ -9,8 +9,8 @@ struct record {
     struct observation read;
 };
 
-static const struct observation remnant = {OBSERVED_REMNANT, STEP_TEST, 4,  PROMISE_THREADS,
-                                           UINT64_MAX,       "name",    "x"};
+static const struct observation leftover = {OBSERVED_LEFTOVER, STEP_TEST, 4,  PROMISE_THREADS,
+                                            UINT64_MAX,        "name",    "x"};
 
 static bool survives(struct record *record, const struct observation *observation) {
     return sp_observation_decode(record->bytes, sp_observation_encode(observation, record->bytes),
@@ -20,7 +20,7 @@ static bool survives(struct record *record, const struct observation *observatio
 SP_STATEFUL_SPEC(observation, struct record);
 
 SP_TEST(observation, comes_back_whole) {
-    sp_assert(survives(self, &remnant));
+    sp_assert(survives(self, &leftover));
     sp_expect_eq(self->read.node, 4U);
     sp_expect_eq(self->read.value, UINT64_MAX);
     sp_expect_str_eq(self->read.name, "name");
@@ -32,7 +32,7 @@ static const struct observation unfit[] = {
     {.kind = OBSERVED_WRITE, .step = STEP_TEST, .node = 5},
     {.kind = OBSERVED_WRITE, .step = STEP_RESET},
     {.kind = OBSERVED_BALANCE, .subject = PROMISE_COUNT},
-    {.kind = OBSERVED_REMNANT, .subject = PROMISE_GLOBALS},
+    {.kind = OBSERVED_LEFTOVER, .subject = PROMISE_GLOBALS},
 };
 
 SP_TEST_EACH(observation, is_refused_if_an_index_is_out_of_range, unfit) {
@@ -41,7 +41,7 @@ SP_TEST_EACH(observation, is_refused_if_an_index_is_out_of_range, unfit) {
 
 /* Each length has memory of just its size, so that ASan sees a read beyond it. */
 SP_TEST(observation, is_refused_at_any_other_length) {
-    size_t whole = sp_observation_encode(&remnant, self->bytes);
+    size_t whole = sp_observation_encode(&leftover, self->bytes);
     for (size_t size = 1; size < whole + 3; size++) {
         char *bytes = malloc(size);
         sp_assert(bytes != NULL);

@@ -27,7 +27,7 @@ SP_RESOURCE(db, &sp_postgres, sp_setup(migrate),
 
 struct subject {
     struct pg_resource pg;
-    struct holding holding;
+    struct live_resource live;
 };
 
 SP_STATEFUL_SPEC(database, struct subject, sp_uses(db, SP_RESET | SP_EXCLUSIVE | SP_PER_INSTANCE),
@@ -38,8 +38,8 @@ SP_BEFORE_SPEC(database) {
     static const struct resource_code code = {.provider = &sp_postgres};
     sp_assert_null(sp_pg_address_parse(&self->pg.address, sp_endpoint(db)));
     self->pg.bindir = (char *)"private";
-    self->holding =
-        (struct holding){.code = &code, .endpoint = (char *)sp_endpoint(db), .state = &self->pg};
+    self->live = (struct live_resource){
+        .code = &code, .endpoint = (char *)sp_endpoint(db), .state = &self->pg};
 }
 
 SP_AFTER_SPEC(database) {
@@ -101,9 +101,9 @@ static const struct {
 };
 
 SP_TEST_EACH(database, differs_by, changes, sp_row_name("%s", row->sql)) {
-    const char *before = snapshot(&self->holding);
+    const char *before = snapshot(&self->live);
     sql(sql_open(sp_endpoint(db)), row->sql);
-    const char *after = snapshot(&self->holding);
+    const char *after = snapshot(&self->live);
     sp_expect_str_eq(only_in(before, after), row->lost);
     sp_expect_str_eq(only_in(after, before), row->gained);
 }
@@ -151,21 +151,21 @@ static const struct {
 SP_TEST(database, differs_by_what_belongs_to_the_server) {
     include_server(self);
     PGconn *conn = sql_open(scoped(sp_pg_format("%s dbname=postgres", sp_endpoint(db))));
-    const char *before = snapshot(&self->holding);
+    const char *before = snapshot(&self->live);
     for (size_t i = 0; i < sizeof server_changes / sizeof *server_changes; i++) {
         if (strstr(server_changes[i].sql, "ON PARAMETER") && PQserverVersion(conn) < 150000)
             continue;
         sql(conn, server_changes[i].sql);
-        sp_expect_str_eq(only_in(snapshot(&self->holding), before), server_changes[i].gained);
+        sp_expect_str_eq(only_in(snapshot(&self->live), before), server_changes[i].gained);
         sql(conn, server_changes[i].undo);
     }
-    sp_expect_str_eq(only_in(snapshot(&self->holding), before), "");
+    sp_expect_str_eq(only_in(snapshot(&self->live), before), "");
 }
 
 SP_TEST(database, reads_on_past_locked_tables) {
     include_server(self);
     sql(sql_open(sp_endpoint(db)), "BEGIN; LOCK item, heap");
-    const char *entries = snapshot(&self->holding);
+    const char *entries = snapshot(&self->live);
     sp_expect_str_contains(entries, "unreadable item (canceling statement due to lock timeout)");
     sp_expect_str_contains(entries, "unreadable heap (canceling statement due to lock timeout)");
     sp_expect_str_contains(entries, "r='k', t=1");

@@ -10,21 +10,21 @@
 struct bench {
     struct resource resource;
     struct resource_code code;
-    struct holding holding;
+    struct live_resource live;
 };
 
 static const char *start(struct bench *bench, const sp_provider *provider) {
     bench->resource.name = "subject";
     bench->code.provider = provider;
-    bench->holding = (struct holding){.resource = &bench->resource, .code = &bench->code};
-    sp_holding_open(&bench->holding);
-    sp_op op = {.holding = &bench->holding};
+    bench->live = (struct live_resource){.resource = &bench->resource, .code = &bench->code};
+    sp_live_resource_open(&bench->live);
+    sp_op op = {.live = &bench->live};
     provider->start(&op);
-    return bench->holding.endpoint = op.published;
+    return bench->live.endpoint = op.published;
 }
 
 static const char *archive_of(const struct bench *bench) {
-    return scoped(sp_format("%s-archive", bench->holding.endpoint));
+    return scoped(sp_format("%s-archive", bench->live.endpoint));
 }
 
 SP_STATEFUL_SPEC(database, struct bench, sp_isolation(SP_INSTANCE_PER_LEAF));
@@ -44,11 +44,11 @@ SP_BEFORE_EACH(database) {
         "CREATE VIEW total AS SELECT count(*) FROM item");
     execute_at(archive_of(self), "PRAGMA synchronous = OFF;"
                                  "CREATE TABLE item (a); INSERT INTO item VALUES (1)");
-    sp_sqlite.save_baseline(&(sp_op){.holding = &self->holding});
+    sp_sqlite.save_baseline(&(sp_op){.live = &self->live});
 }
 
 SP_AFTER_SPEC(database) {
-    sp_holding_close(&self->holding, true);
+    sp_live_resource_close(&self->live, true);
 }
 
 static const struct {
@@ -82,15 +82,15 @@ static const struct {
 };
 
 SP_TEST_EACH(database, differs_by, changes, sp_row_name("%s", row->sql)) {
-    const char *before = snapshot(&self->holding);
-    sqlite3 *connection = connect_to(self->holding.endpoint);
+    const char *before = snapshot(&self->live);
+    sqlite3 *connection = connect_to(self->live.endpoint);
     execute(connection, row->sql);
-    const char *after = snapshot(&self->holding);
+    const char *after = snapshot(&self->live);
     sp_expect_str_eq(only_in(before, after), row->lost);
     sp_expect_str_eq(only_in(after, before), row->gained);
 
-    sp_sqlite.reset(&(sp_op){.holding = &self->holding});
-    sp_expect_str_eq(snapshot(&self->holding), before);
+    sp_sqlite.reset(&(sp_op){.live = &self->live});
+    sp_expect_str_eq(snapshot(&self->live), before);
     sqlite3_close(connection);
 }
 
@@ -103,16 +103,16 @@ static const struct {
 };
 
 SP_TEST_EACH(database, archive_differs_by, archive_changes, sp_row_name("%s", row->sql)) {
-    const char *before = snapshot(&self->holding);
+    const char *before = snapshot(&self->live);
     sqlite3 *connection = connect_to(archive_of(self));
     execute(connection, row->sql);
-    const char *after = snapshot(&self->holding);
+    const char *after = snapshot(&self->live);
     if (row->lost)
         sp_expect_str_eq(only_in(before, after), row->lost);
     sp_expect_str_eq(only_in(after, before), row->gained);
 
-    sp_sqlite.reset(&(sp_op){.holding = &self->holding});
-    sp_expect_str_eq(snapshot(&self->holding), before);
+    sp_sqlite.reset(&(sp_op){.live = &self->live});
+    sp_expect_str_eq(snapshot(&self->live), before);
     sqlite3_close(connection);
 }
 
@@ -127,13 +127,13 @@ static const struct {
 };
 
 SP_TEST_EACH(database, goes_on_past_a_table_that, needs) {
-    const char *before = snapshot(&self->holding);
-    execute_at(self->holding.endpoint,
+    const char *before = snapshot(&self->live);
+    execute_at(self->live.endpoint,
                scoped(sp_format("%s; CREATE TABLE t2 (a); INSERT INTO t2 VALUES (1);"
                                 "PRAGMA writable_schema = ON; UPDATE sqlite_schema "
                                 "SET sql = replace(sql, '%s', '%s') WHERE name = 't'",
                                 row->sql, row->old, row->new)));
-    const char *after = snapshot(&self->holding);
+    const char *after = snapshot(&self->live);
     sp_expect_str_eq(only_in(before, after), "");
     sp_expect_not_null(strstr(after, scoped(sp_format("unreadable %s", row->unreadable))), "%s",
                        after);
@@ -142,21 +142,21 @@ SP_TEST_EACH(database, goes_on_past_a_table_that, needs) {
 }
 
 SP_TEST(database, goes_on_past_a_damaged_endpoint) {
-    put(self->holding.endpoint, "this is no database, though it is long enough to be one");
-    const char *after = snapshot(&self->holding);
+    put(self->live.endpoint, "this is no database, though it is long enough to be one");
+    const char *after = snapshot(&self->live);
     sp_expect_not_null(strstr(after, "unreadable sqlite_schema (file is not a database)\n"));
     sp_expect_not_null(strstr(after, "unreadable heap (file is not a database)\n"));
     sp_expect_not_null(strstr(after, " db.sqlite-archive: item/rowid=1\n"));
 }
 
 SP_TEST(database, notices_other_files_and_creates_none) {
-    const char *before = snapshot(&self->holding);
-    put(scoped(sp_format("%s.txt", self->holding.endpoint)), "");
+    const char *before = snapshot(&self->live);
+    put(scoped(sp_format("%s.txt", self->live.endpoint)), "");
     sp_assert_eq(chmod(archive_of(self), 0700), 0);
-    sp_assert_eq(unlink(self->holding.endpoint), 0);
-    sp_expect_str_eq(only_in(snapshot(&self->holding), before),
+    sp_assert_eq(unlink(self->live.endpoint), 0);
+    sp_expect_str_eq(only_in(snapshot(&self->live), before),
                      "path: db.sqlite-archive; path: db.sqlite.txt");
-    sp_expect_false(exists(self->holding.endpoint));
+    sp_expect_false(exists(self->live.endpoint));
 }
 
 SP_STATEFUL_SPEC(directory, struct bench, sp_isolation(SP_INSTANCE_PER_LEAF));
@@ -166,11 +166,11 @@ SP_BEFORE_EACH(directory) {
     sp_assert_eq(mkdir(at(root, "sub"), 0700), 0);
     put(at(root, "sub/file"), "one");
     sp_assert_eq(symlink("here", at(root, "link")), 0);
-    sp_directory.save_baseline(&(sp_op){.holding = &self->holding});
+    sp_directory.save_baseline(&(sp_op){.live = &self->live});
 }
 
 SP_AFTER_SPEC(directory) {
-    sp_holding_close(&self->holding, true);
+    sp_live_resource_close(&self->live, true);
 }
 
 static void edit(const char *path) {
@@ -225,15 +225,15 @@ static const struct {
 };
 
 SP_TEST_EACH(directory, differs_by, edits) {
-    const char *before = snapshot(&self->holding);
-    row->change(at(self->holding.endpoint, row->name));
-    const char *after = snapshot(&self->holding);
+    const char *before = snapshot(&self->live);
+    row->change(at(self->live.endpoint, row->name));
+    const char *after = snapshot(&self->live);
     sp_expect_str_eq(only_in(before, after), row->lost);
     sp_expect_str_eq(only_in(after, before), row->gained);
 
-    sp_directory.reset(&(sp_op){.holding = &self->holding});
-    sp_expect_str_eq(only_in(snapshot(&self->holding), before), "");
-    sp_expect_str_eq(only_in(before, snapshot(&self->holding)), "");
+    sp_directory.reset(&(sp_op){.live = &self->live});
+    sp_expect_str_eq(only_in(snapshot(&self->live), before), "");
+    sp_expect_str_eq(only_in(before, snapshot(&self->live)), "");
 }
 
 static const struct {
@@ -250,17 +250,17 @@ static const struct {
 SP_TEST_EACH(directory, goes_on_past_what_it_may_not_read, locks) {
     if (geteuid() == 0)
         sp_skip("root reads everything");
-    edit(at(self->holding.endpoint, "../last"));
-    sp_assert_eq(chmod(at(self->holding.endpoint, row->name), row->mode), 0);
-    const char *after = snapshot(&self->holding);
+    edit(at(self->live.endpoint, "../last"));
+    sp_assert_eq(chmod(at(self->live.endpoint, row->name), row->mode), 0);
+    const char *after = snapshot(&self->live);
     const char *line = scoped(sp_format("unreadable %s (Permission denied)\n", row->object));
     sp_expect_not_null(strstr(after, line), "%s", after);
     sp_expect_not_null(strstr(after, " path: ../last\n"));
 }
 
 SP_TEST(directory, goes_on_past_a_path_that_is_too_long) {
-    const char *before = snapshot(&self->holding), *name = scoped(sp_format("%0250d", 0));
-    int parent = open(self->holding.endpoint, O_PATH | O_CLOEXEC);
+    const char *before = snapshot(&self->live), *name = scoped(sp_format("%0250d", 0));
+    int parent = open(self->live.endpoint, O_PATH | O_CLOEXEC);
     for (int depth = 0; depth < 20; depth++) {
         sp_assert_eq(mkdirat(parent, name, 0700), 0);
         int child = openat(parent, name, O_PATH | O_CLOEXEC);
@@ -268,24 +268,24 @@ SP_TEST(directory, goes_on_past_a_path_that_is_too_long) {
         parent = child;
     }
     close(parent);
-    const char *after = snapshot(&self->holding);
+    const char *after = snapshot(&self->live);
     sp_expect_not_null(strstr(after, "0 (File name too long)\n"));
     sp_expect_str_eq(only_in(before, after), "");
-    sp_directory.reset(&(sp_op){.holding = &self->holding});
-    sp_expect_str_eq(snapshot(&self->holding), before);
+    sp_directory.reset(&(sp_op){.live = &self->live});
+    sp_expect_str_eq(snapshot(&self->live), before);
 }
 
 SP_TEST(directory, notices_a_write_to_a_file_beside_it) {
-    put(at(self->holding.endpoint, "../beside"), "one");
-    const char *before = snapshot(&self->holding);
-    edit(at(self->holding.endpoint, "../beside"));
-    sp_expect_str_eq(only_in(snapshot(&self->holding), before), "path: ../beside");
+    put(at(self->live.endpoint, "../beside"), "one");
+    const char *before = snapshot(&self->live);
+    edit(at(self->live.endpoint, "../beside"));
+    sp_expect_str_eq(only_in(snapshot(&self->live), before), "path: ../beside");
 }
 
 SP_TEST(directory, leaves_namespaces_out) {
-    const char *before = snapshot(&self->holding);
-    sp_op op = {.holding = &self->holding, .namespace_name = "mine"};
+    const char *before = snapshot(&self->live);
+    sp_op op = {.live = &self->live, .namespace_name = "mine"};
     sp_directory.open_namespace(&op);
     edit(at(scoped(op.published), "sub/file"));
-    sp_expect_str_eq(snapshot(&self->holding), before);
+    sp_expect_str_eq(snapshot(&self->live), before);
 }

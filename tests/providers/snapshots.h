@@ -15,10 +15,10 @@ static inline void add_unreadable(void *lines, const char *object, const char *r
     sp_buffer_printf(lines, "unreadable %s (%s)\n", object, reason);
 }
 
-static inline const char *snapshot(struct holding *holding) {
+static inline const char *snapshot(struct live_resource *live) {
     struct buffer lines = {0};
-    holding->code->provider->snapshot(&(sp_op){
-        .holding = holding, .entry = add_line, .unreadable = add_unreadable, .sink = &lines});
+    live->code->provider->snapshot(
+        &(sp_op){.live = live, .entry = add_line, .unreadable = add_unreadable, .sink = &lines});
     return scoped(sp_buffer_take(&lines));
 }
 

@@ -17,7 +17,7 @@ static const char settings[] =
     " WHERE getdatabaseencoding() NOT IN ('SQL_ASCII', 'MULE_INTERNAL')";
 
 /* Reads one database. */
-struct reader {
+struct row_reader {
     sp_op *op;
     struct pg_link link;
     const char *prefix; /* of each group's name */
@@ -25,7 +25,7 @@ struct reader {
 };
 
 static void add_entry(void *context, const PGresult *row) {
-    const struct reader *reader = context;
+    const struct row_reader *reader = context;
     sp_op_entry(reader->op, reader->group, PQgetvalue(row, 0, 0), PQgetvalue(row, 0, 1),
                 (size_t)PQgetlength(row, 0, 1));
 }
@@ -37,7 +37,7 @@ static const char *cause(struct pg_link *link) {
     return message ? message + 3 : link->error;
 }
 
-static void add_group(struct reader *reader, const char *name, const char *query) {
+static void add_group(struct row_reader *reader, const char *name, const char *query) {
     struct pg_link *link = &reader->link;
     reader->group = sp_pg_format("%s%s", reader->prefix, name);
     if (!query) {
@@ -53,7 +53,7 @@ static void add_group(struct reader *reader, const char *name, const char *query
     free(reader->group);
 }
 
-static bool add_database(struct reader *reader, const char *name) {
+static bool add_database(struct row_reader *reader, const char *name) {
     struct pg_link *link = &reader->link;
     if (!sp_pg_open(link, name) || !sp_pg_done(sp_pg_query(link, "%s", settings)))
         return false;
@@ -68,9 +68,9 @@ static bool add_database(struct reader *reader, const char *name) {
     return link->conn != NULL;
 }
 
-static void add_other_database(const struct reader *first, const char *name) {
+static void add_other_database(const struct row_reader *first, const char *name) {
     char *label = sp_pg_format("(database %s)", name), *prefix = sp_pg_format("%s ", label);
-    struct reader reader = {
+    struct row_reader reader = {
         .op = first->op,
         .link = {.address = first->link.address, .deadline_ms = first->link.deadline_ms},
         .prefix = prefix};
@@ -81,7 +81,7 @@ static void add_other_database(const struct reader *first, const char *name) {
     free(prefix);
 }
 
-static bool add_server(struct reader *reader) {
+static bool add_server(struct row_reader *reader) {
     add_group(reader, "(server)", sp_pg_server_objects);
     if (PQserverVersion(reader->link.conn) >= 150000)
         add_group(reader, "(server)", sp_pg_parameter_privileges);
@@ -94,7 +94,7 @@ static bool add_server(struct reader *reader) {
 void sp_pg_snapshot(sp_op *op) {
     const struct pg_resource *pg = sp_op_state(op);
     const char *name = sp_pg_database_of(op);
-    struct reader reader = {.op = op, .link = {.address = &pg->address}, .prefix = ""};
+    struct row_reader reader = {.op = op, .link = {.address = &pg->address}, .prefix = ""};
     sp_pg_allow(&reader.link, sp_op_timeout_ms(op));
     bool ok = add_database(&reader, name);
     if (ok)

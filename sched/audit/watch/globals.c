@@ -28,7 +28,7 @@ struct segment {
     uint64_t *told; /* for each block, the bytes whose change has been told */
 };
 
-struct comparison {
+struct segment_scan {
     struct globals_watch *watch;
     struct lane *lane;
     const struct mark *mark;
@@ -101,7 +101,7 @@ static struct segment blocks_of(const struct dl_phdr_info *module, const ElfW(Ph
                             (size + OBSERVED_BLOCK - 1) / OBSERVED_BLOCK, .address = address};
 }
 
-static void visit_segment(const struct comparison *comparison, const char *name,
+static void visit_segment(const struct segment_scan *comparison, const char *name,
                           struct segment found) {
     struct globals_watch *watch = comparison->watch;
     for (uint32_t i = 0; i < watch->count; i++) {
@@ -138,5 +138,5 @@ static int visit_module(struct dl_phdr_info *module, size_t size, void *comparis
 
 /* The loader is asked each time, since a step may have loaded or unloaded a library. */
 void sp_globals_compare(struct globals_watch *watch, struct lane *lane, const struct mark *mark) {
-    dl_iterate_phdr(visit_module, &(struct comparison){watch, lane, mark});
+    dl_iterate_phdr(visit_module, &(struct segment_scan){watch, lane, mark});
 }

@@ -91,7 +91,7 @@ void sp_handles_end(struct handles_watch *watch, struct lane *lane) {
         struct buffer name = {0};
         describe(watch->promise, handle->number, &name);
         sp_observe(lane, &handle->opener,
-                   (struct observation){OBSERVED_REMNANT, .subject = watch->promise,
+                   (struct observation){OBSERVED_LEFTOVER, .subject = watch->promise,
                                         .value = (uint64_t)handle->number, .name = name.data});
         sp_buffer_free(&name);
     }

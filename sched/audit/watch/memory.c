@@ -102,7 +102,7 @@ void sp_memory_end(struct memory_watch *watch, struct lane *lane) {
         const struct arena *arena = &watch->arenas[i];
         if (arena->filler.kind && bytes_in(arena))
             sp_observe(lane, &arena->filler,
-                       (struct observation){OBSERVED_REMNANT, .subject = PROMISE_MEMORY,
+                       (struct observation){OBSERVED_LEFTOVER, .subject = PROMISE_MEMORY,
                                             .value = bytes_in(arena)});
     }
     sp_observe(lane, NULL,

@@ -22,15 +22,6 @@ void sp_declare_safe_global_(const char *pattern) {
     *APPEND(sp_safe_globals.patterns, sp_safe_globals.count) = pattern;
 }
 
-void sp_observe(struct lane *lane, const struct mark *mark, struct observation observation) {
-    if (mark && !sp_step_is_providers(mark->kind)) {
-        observation.step = (enum step_kind)mark->kind;
-        observation.node = mark->node;
-    }
-    char bytes[MAX_OBSERVATION];
-    sp_lane_write(lane, RECORD_OBSERVATION, bytes, sp_observation_encode(&observation, bytes));
-}
-
 void sp_audit_begin(struct lane *lane) {
     if (++sp_watch.round == 1) {
         for (uint32_t i = 0; i < sp_safe_globals.count; i++)
@@ -84,14 +75,4 @@ void sp_audit_pause(void) {
 
 void sp_audit_resume(void) {
     sp_memory_enter(&sp_watch.memory);
-}
-
-void sp_audit_entry(void *lane, const char *group, const char *key, uint64_t digest) {
-    sp_observe(lane, NULL,
-               (struct observation){OBSERVED_ENTRY, .value = digest, .name = group, .detail = key});
-}
-
-void sp_audit_unreadable(void *lane, const char *object, const char *reason) {
-    sp_observe(lane, NULL,
-               (struct observation){OBSERVED_UNREADABLE, .name = object, .detail = reason});
 }

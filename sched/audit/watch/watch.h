@@ -17,8 +17,4 @@ void sp_audit_thread(void);
 void sp_audit_pause(void);
 void sp_audit_resume(void);
 
-/* An op's `entry` and `unreadable`, for a snapshot; its `sink` is the lane. */
-void sp_audit_entry(void *lane, const char *group, const char *key, uint64_t digest);
-void sp_audit_unreadable(void *lane, const char *object, const char *reason);
-
 #endif

@@ -3,11 +3,7 @@
 #ifndef SCHED_AUDIT_WATCH_WATCHERS_H
 #define SCHED_AUDIT_WATCH_WATCHERS_H
 
-#include "sched/protocol/observation.h"
 #include "sched/step/lane.h"
-
-/* `mark` is the step that it speaks of, or NULL. */
-void sp_observe(struct lane *lane, const struct mark *mark, struct observation observation);
 
 /* The writable segments of the executable and of the user's own libraries. */
 struct globals_watch {

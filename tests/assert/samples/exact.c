@@ -95,7 +95,8 @@ enum wide_enum {
     X(c, letter, WHOLE)                                                                            \
     X(c, named, WHOLE)                                                                             \
     X(c, field, WHOLE)                                                                             \
-    X(c, word, WHOLE) X(c, shared, WHOLE) X(c, size, WHOLE) X(c, single, REAL) X(c, twice, REAL)   \
+    X(c, word, WHOLE)                                                                              \
+    X(c, shared, WHOLE) X(c, size, WHOLE) X(c, single, REAL) X(c, twice, REAL)                     \
         X(c, extended, REAL)
 #define WIDE(X, c) X(c, huge, WHOLE) X(c, unsigned_huge, WHOLE) X(c, fourfold, REAL)
 
