@@ -1,6 +1,6 @@
 /* Lists an SQLite database's schema and rows, for an audit. */
 #include "contracts/providers/call.h"
-#include "contracts/providers/files/files.h"
+#include "contracts/providers/directory/files.h"
 #include "contracts/providers/sqlite/call.h"
 
 #include <string.h>

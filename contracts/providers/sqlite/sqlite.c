@@ -1,6 +1,6 @@
 /* The callbacks of sp_sqlite. */
 #include "contracts/providers/call.h"
-#include "contracts/providers/files/files.h"
+#include "contracts/providers/directory/files.h"
 #include "contracts/providers/sqlite/call.h"
 
 #include <errno.h>

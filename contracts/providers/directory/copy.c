@@ -1,7 +1,7 @@
 /* Copies a tree, for a baseline, a reset or a namespace. */
 #include "contracts/providers/call.h"
-#include "contracts/providers/files/files.h"
-#include "contracts/providers/files/walk.h"
+#include "contracts/providers/directory/files.h"
+#include "contracts/providers/directory/walk.h"
 
 #include <fcntl.h>
 #include <limits.h>

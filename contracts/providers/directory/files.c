@@ -1,7 +1,7 @@
-#include "contracts/providers/files/files.h"
+#include "contracts/providers/directory/files.h"
 
 #include "contracts/providers/call.h"
-#include "contracts/providers/files/walk.h"
+#include "contracts/providers/directory/walk.h"
 
 #include <dirent.h>
 #include <errno.h>

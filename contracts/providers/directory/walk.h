@@ -1,8 +1,8 @@
 /* A walk over a tree that follows no link. */
-#ifndef CONTRACTS_PROVIDERS_FILES_WALK_H
-#define CONTRACTS_PROVIDERS_FILES_WALK_H
+#ifndef CONTRACTS_PROVIDERS_DIRECTORY_WALK_H
+#define CONTRACTS_PROVIDERS_DIRECTORY_WALK_H
 
-#include "contracts/providers/files/files.h"
+#include "contracts/providers/directory/files.h"
 
 #include <errno.h>
 #include <fts.h>

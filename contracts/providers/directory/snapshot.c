@@ -1,7 +1,7 @@
 /* Lists a tree's files, for an audit. */
 #include "contracts/providers/call.h"
-#include "contracts/providers/files/files.h"
-#include "contracts/providers/files/walk.h"
+#include "contracts/providers/directory/files.h"
+#include "contracts/providers/directory/walk.h"
 
 #include <fcntl.h>
 #include <limits.h>

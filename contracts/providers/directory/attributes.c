@@ -1,5 +1,5 @@
 /* A file's owner, permissions and extended attributes: their copy and their digest. */
-#include "contracts/providers/files/files.h"
+#include "contracts/providers/directory/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

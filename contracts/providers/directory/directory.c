@@ -1,5 +1,5 @@
 /* The callbacks of sp_directory. */
-#include "contracts/providers/files/files.h"
+#include "contracts/providers/directory/files.h"
 
 #include <specpar/directory.h>
 

@@ -1,7 +1,7 @@
 /* What the providers that keep their data in files have in common. The resource's directory holds
  * `shared`, `baseline`, and one `ns-NAME` for each namespace. Strings last until the call ends. */
-#ifndef CONTRACTS_PROVIDERS_FILES_FILES_H
-#define CONTRACTS_PROVIDERS_FILES_FILES_H
+#ifndef CONTRACTS_PROVIDERS_DIRECTORY_FILES_H
+#define CONTRACTS_PROVIDERS_DIRECTORY_FILES_H
 
 #include <specpar/provider.h>
 #include <sys/stat.h>
