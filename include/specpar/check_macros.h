@@ -23,6 +23,7 @@
 #define SP_STRINGS_CHECK_(assertion, flags, text, left, right)                                     \
     ::sp_cxx_::check_strings(SP_SITE_(assertion, flags), text, ::sp_cxx_::view(left),              \
                              ::sp_cxx_::view(right))
+/* NOLINTBEGIN(bugprone-sizeof-expression): an argument may be a constant. */
 #define SP_SIZE_(size) ::sp_cxx_::size_of(::sp_cxx_::operand(size))
 #define SP_REALS_CHECK_(assertion, flags, text, left, right, tolerance)                            \
     ::sp_cxx_::check_near(SP_SITE_(assertion, flags), text, ::sp_cxx_::operand(left),              \
@@ -77,6 +78,7 @@ enum {
                         (long double)(right), (long double)(tolerance)),                           \
         sp_check_near_(SP_SITE_(assertion, flags), text, SP_NUMBER_(left), SP_NUMBER_(right),      \
                        SP_NUMBER_(tolerance)))
+/* NOLINTEND(bugprone-sizeof-expression) */
 /* clang-format on */
 #define SP_VALUES_CHECK_(assertion, flags, text, left, right)                                      \
     sp_check_values_((SP_TYPE_(left) << SP_LEFT_SHIFT_) + (SP_TYPE_(right) << SP_RIGHT_SHIFT_) +   \

@@ -152,12 +152,14 @@ inline bool check_strings(uint64_t code, const char *file, const char *text, std
 }
 
 /* Whether a type has written this operator, so that the language would not use its own. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a name and an operator. */
 #define SP_OPERATOR_(name, symbol)                                                                 \
     template <class L, class R>                                                                    \
     using name##_member = decltype(any<L>().operator symbol(any<R>()));                            \
     template <class L, class R> using name##_free = decltype(operator symbol(any<L>(), any<R>())); \
     template <class L, class R>                                                                    \
     constexpr bool name = has<name##_member, L, R> || has<name##_free, L, R>
+/* NOLINTEND(bugprone-macro-parentheses) */
 SP_OPERATOR_(own_eq, ==);
 SP_OPERATOR_(own_ne, !=);
 SP_OPERATOR_(own_lt, <);

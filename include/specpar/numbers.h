@@ -59,12 +59,14 @@ __attribute__((error(SP_INEXACT_))) sp_number_ sp_from_inexact_(sp_complex_ valu
 /* The sizes refuse a _BitInt or a complex integer that is too wide. A decimal type cannot meet a
  * float, and so does not compile. */
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-sizeof-expression): the argument may be a constant. */
 #define SP_NUMBER_(value)                                                                          \
     _Generic(1 ? (value) : (sp_signed_)0, sp_signed_: sp_from_signed_,                             \
              sp_unsigned_: sp_from_unsigned_, float: sp_from_float_, default:                      \
              __builtin_choose_expr(sizeof +(value) <= _Generic(1 ? +(value) : 0.0F, float: 4,      \
                                                                sp_complex_float_: 16, default: 32),\
                                    sp_from_complex_, sp_from_inexact_))(value)
+/* NOLINTEND(bugprone-sizeof-expression) */
 /* clang-format on */
 #endif
 #endif

@@ -39,7 +39,7 @@ static inline bool take(struct value *value, uint64_t type, va_list *arguments) 
         value->bits = va_arg(*arguments, unsigned long long);
     } else if (is_address(value)) {
         value->bits = (uintptr_t)va_arg(*arguments, const void *);
-    } else if (value->type == SP_DOUBLE_) {
+    } else if (value->type == SP_DOUBLE_) { // NOLINT(bugprone-branch-clone): the types differ
         value->real = (sp_real_)va_arg(*arguments, double);
     } else if (value->type == SP_LONG_DOUBLE_) {
         value->real = (sp_real_)va_arg(*arguments, long double);

@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <time.h>
 
 int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t size)
@@ -66,7 +67,7 @@ STAND_IN int clock_gettime(clockid_t clock, struct timespec *time) {
 
 STAND_IN int pthread_cond_init(pthread_cond_t *condition, const pthread_condattr_t *attributes) {
     if (!attributes && is_jemalloc(__builtin_return_address(0))) {
-        *condition = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+        memset(condition, 0, sizeof(pthread_cond_t)); /* as PTHREAD_COND_INITIALIZER is */
         return 0;
     }
     /* Where there are two versions, dlsym gives the obsolete one before glibc 2.36. */

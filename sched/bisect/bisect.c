@@ -24,7 +24,7 @@ struct tally {
 
 struct bisection {
     const struct options *options;
-    struct failed_test failure;
+    struct bisected_test failure;
     enum arrangement arrangement;
     uint32_t attempts; /* runs that must all pass to clear a set */
     bool *present;     /* for each suspect */
@@ -104,7 +104,7 @@ static bool confirm(struct bisection *bisection) {
 }
 
 static bool search(struct bisection *bisection, enum arrangement arrangement, bool only_beside) {
-    const struct failed_test *failure = &bisection->failure;
+    const struct bisected_test *failure = &bisection->failure;
     for (uint32_t i = 0; i < failure->suspect_count; i++)
         bisection->present[i] = failure->suspects[i].beside || !only_beside;
     bisection->arrangement = arrangement;
@@ -119,7 +119,7 @@ static bool search(struct bisection *bisection, enum arrangement arrangement, bo
 
 /* From the arrangement that is easiest to repeat to the one that is most like the failed run. */
 static bool find_culprits(struct bisection *bisection) {
-    const struct failed_test *failure = &bisection->failure;
+    const struct bisected_test *failure = &bisection->failure;
     uint32_t beside = 0;
     for (uint32_t i = 0; i < failure->suspect_count; i++)
         beside += failure->suspects[i].beside;
@@ -200,7 +200,7 @@ static void add_no_culprit(const struct bisection *bisection, struct buffer *out
 }
 
 static void introduce(const struct bisection *bisection) {
-    const struct failed_test *failure = &bisection->failure;
+    const struct bisected_test *failure = &bisection->failure;
     if (!bisection->options->quiet)
         fprintf(stderr, "%u suspect%s%s\n", failure->suspect_count,
                 sp_plural(failure->suspect_count),
@@ -232,13 +232,13 @@ static enum exit_status conclude(struct bisection *bisection) {
 
 enum exit_status sp_bisect(const struct options *options) {
     struct bisection bisection = {.options = options};
-    enum exit_status status = sp_failed_test_open(&bisection.failure, options);
+    enum exit_status status = sp_bisected_test_open(&bisection.failure, options);
     if (status == STATUS_PASSED) {
         bisection.present = sp_alloc(bisection.failure.suspect_count, sizeof(bool));
         status = conclude(&bisection);
     }
     free(bisection.present);
     sp_buffer_free(&bisection.message);
-    sp_failed_test_free(&bisection.failure);
+    sp_bisected_test_free(&bisection.failure);
     return status;
 }

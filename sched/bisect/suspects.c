@@ -9,7 +9,7 @@
 #include <string.h>
 
 struct finder {
-    struct failed_test *failure;
+    struct bisected_test *failure;
     const struct history *history;
     struct failed_runs runs;
     const struct failed_run *run; /* the latest in which the test failed, or NULL */
@@ -107,14 +107,15 @@ static enum exit_status find_test(struct finder *finder, const struct plan *plan
         finder->failure->test.path);
 }
 
-static bool holds_test(const struct failed_test *failure, const struct plan *plan, uint32_t spec) {
+static bool holds_test(const struct bisected_test *failure, const struct plan *plan,
+                       uint32_t spec) {
     uint32_t first = plan->specs[spec].spec->node;
     return plan->specs[spec].executable == failure->test.executable && first < failure->test.node &&
            failure->test.node < sp_plan_catalogue(plan, spec)->nodes[first].end;
 }
 
 static void add_own_spec(struct finder *finder, const struct plan *plan, uint32_t index) {
-    struct failed_test *failure = finder->failure;
+    struct bisected_test *failure = finder->failure;
     const struct planned_spec *spec = &plan->specs[index];
     const struct run_span *span = finder->run ? find_spec(finder, spec) : NULL;
     failure->test.start = span ? span->start : 0;
@@ -134,7 +135,7 @@ static void add_own_spec(struct finder *finder, const struct plan *plan, uint32_
 }
 
 static void add_other_spec(struct finder *finder, const struct plan *plan, uint32_t index) {
-    struct failed_test *failure = finder->failure;
+    struct bisected_test *failure = finder->failure;
     const struct planned_spec *spec = &plan->specs[index];
     const struct run_span *span = finder->run ? find_spec(finder, spec) : NULL;
     if (!spec->run_count || (finder->run && (!span || span->start > finder->test_end)))
@@ -155,7 +156,7 @@ int sp_suspect_compare(const void *left, const void *right) {
 }
 
 static void find_suspects(struct finder *finder, const struct session *session) {
-    struct failed_test *failure = finder->failure;
+    struct bisected_test *failure = finder->failure;
     struct plan_options options = session->options->plan;
     struct plan plan = {0};
     options.selection.filters.count = 0;
@@ -174,7 +175,7 @@ static void find_suspects(struct finder *finder, const struct session *session) 
     sp_plan_free(&plan);
 }
 
-static enum exit_status inquire(struct failed_test *failure, const struct session *session) {
+static enum exit_status identify(struct bisected_test *failure, const struct session *session) {
     struct finder finder = {.failure = failure, .history = session->history};
     sp_failed_runs_read(session->history, &finder.runs);
     enum exit_status status = find_test(&finder, &session->plan);
@@ -187,18 +188,19 @@ static enum exit_status inquire(struct failed_test *failure, const struct sessio
     return status;
 }
 
-enum exit_status sp_failed_test_open(struct failed_test *failure, const struct options *options) {
+enum exit_status sp_bisected_test_open(struct bisected_test *failure,
+                                       const struct options *options) {
     struct session session;
     enum exit_status status = sp_session_start(&session, options);
     if (status == STATUS_PASSED)
         status = sp_session_select(&session);
     if (status == STATUS_PASSED)
-        status = inquire(failure, &session);
+        status = identify(failure, &session);
     sp_session_close(&session);
     return status;
 }
 
-void sp_failed_test_free(struct failed_test *failure) {
+void sp_bisected_test_free(struct bisected_test *failure) {
     free_suspect(&failure->test);
     for (uint32_t i = 0; i < failure->suspect_count; i++)
         free_suspect(&failure->suspects[i]);

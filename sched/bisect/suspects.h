@@ -16,7 +16,7 @@ struct suspect {
 };
 
 /* Zero is empty; it owns all it points to. */
-struct failed_test {
+struct bisected_test {
     struct suspect test;
     struct suspect *suspects; /* in order of their start */
     uint32_t suspect_count;
@@ -29,7 +29,8 @@ struct failed_test {
 int sp_suspect_compare(const void *left, const void *right);
 
 /* Prints its own errors. Free `failure` whatever it returns. */
-enum exit_status sp_failed_test_open(struct failed_test *failure, const struct options *options);
-void sp_failed_test_free(struct failed_test *failure);
+enum exit_status sp_bisected_test_open(struct bisected_test *failure,
+                                       const struct options *options);
+void sp_bisected_test_free(struct bisected_test *failure);
 
 #endif

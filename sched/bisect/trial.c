@@ -28,7 +28,7 @@ static int compare_members(const void *left, const void *right, void *arrangemen
     return order ? order : sp_suspect_compare(a, b);
 }
 
-struct bisect_trial sp_bisect_trial_make(const struct failed_test *failure,
+struct bisect_trial sp_bisect_trial_make(const struct bisected_test *failure,
                                          const struct options *options,
                                          enum arrangement arrangement, const bool *present) {
     struct bisect_trial trial = {.failure = failure, .options = options, .jobs = 1};

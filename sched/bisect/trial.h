@@ -12,7 +12,7 @@ enum arrangement {
 
 /* Who runs, in the order of their start, the failing test included. */
 struct bisect_trial {
-    const struct failed_test *failure;
+    const struct bisected_test *failure;
     const struct options *options;
     const struct suspect **members;
     uint32_t member_count, jobs;
@@ -20,7 +20,7 @@ struct bisect_trial {
 };
 
 /* `present` has an entry for each suspect; NULL leaves the test alone. */
-struct bisect_trial sp_bisect_trial_make(const struct failed_test *failure,
+struct bisect_trial sp_bisect_trial_make(const struct bisected_test *failure,
                                          const struct options *options,
                                          enum arrangement arrangement, const bool *present);
 void sp_bisect_trial_free(struct bisect_trial *trial);

@@ -19,7 +19,8 @@ static void fill_closed_streams(void) {
             return;
 }
 
-static enum exit_status obey(const struct invocation *invocation, struct command_line *line) {
+static enum exit_status run_command(const struct invocation *invocation,
+                                    struct command_line *line) {
     const struct cli_command *command = invocation->command;
     if (line->help || line->version) {
         if (line->help)
@@ -62,7 +63,7 @@ int sp_invoke(const struct invocation *invocation, int argc, char *const *argv) 
         .options = {.program = invocation->program, .own = invocation->own}};
     struct buffer error = {0};
     enum exit_status status = sp_command_line_parse(&line, invocation->command, argc, argv, &error)
-                                  ? obey(invocation, &line)
+                                  ? run_command(invocation, &line)
                                   : sp_complain(STATUS_USAGE, "%s", sp_buffer_text(&error));
     sp_buffer_free(&error);
     sp_command_line_free(&line);

@@ -15,9 +15,9 @@ shopt -s inherit_errexit
 export LC_ALL=C
 archive=$1 scratch=$1.imports
 shift
-IFS=: read -ra assemble <<<"$ASSEMBLE"
-IFS=: read -ra libc <<<"$LIBC"
-IFS=: read -ra others <<<"$OTHERS"
+IFS=: read -ra assemble <<<"${ASSEMBLE?}"
+IFS=: read -ra libc <<<"${LIBC?}"
+IFS=: read -ra others <<<"${OTHERS?}"
 
 functions_of() {
     local library table

@@ -27,7 +27,7 @@ struct spec_entry {
     uint64_t waiting_since;
 };
 
-enum resource_state {
+enum readiness {
     RESOURCE_IDLE,
     RESOURCE_STARTING,
     RESOURCE_READY,
@@ -35,7 +35,7 @@ enum resource_state {
 };
 
 struct resource_entry {
-    enum resource_state state;
+    enum readiness state;
     uint32_t *users;
     uint32_t user_count;
 };
@@ -257,7 +257,7 @@ uint64_t sp_dispatcher_deadline(const struct dispatcher *dispatcher) {
     return dispatcher->keeping_slots ? dispatcher->grace_end : 0;
 }
 
-static void settle(struct dispatcher *dispatcher, uint32_t resource, enum resource_state state) {
+static void settle(struct dispatcher *dispatcher, uint32_t resource, enum readiness state) {
     if (dispatcher->resources[resource].state == RESOURCE_STARTING)
         dispatcher->eager_left -= is_eager(dispatcher, resource);
     dispatcher->resources[resource].state = state;

@@ -57,7 +57,7 @@ static bool inspect(pid_t id, struct process_status *process) {
     return found;
 }
 
-static void name_world(char *world, size_t size) {
+static void name_pid_space(char *world, size_t size) {
     struct buffer boot = {0};
     struct stat space = {0};
     sp_read_file("/proc/sys/kernel/random/boot_id", &boot);
@@ -71,7 +71,7 @@ bool sp_group_identify(struct process_group *group) {
     if (!inspect(group->leader, &leader))
         return false;
     group->started = leader.started;
-    name_world(group->world, sizeof group->world);
+    name_pid_space(group->world, sizeof group->world);
     return true;
 }
 
@@ -130,7 +130,7 @@ bool sp_group_is_busy(const struct process_group *group) {
 
 bool sp_group_alive(const struct process_group *group, const char *mark) {
     char world[sizeof group->world];
-    name_world(world, sizeof world);
+    name_pid_space(world, sizeof world);
     if (strcmp(world, group->world) != 0)
         return false;
     struct process_status leader;

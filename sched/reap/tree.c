@@ -29,7 +29,7 @@ static bool is_dots(const char *name) {
 }
 
 /* Moves a deep directory up to the top, for a later pass, so that depth costs no descriptors. */
-static int hoist(struct removal *removal, int parent, const char *name) {
+static int move_to_top(struct removal *removal, int parent, const char *name) {
     for (;;) {
         char fresh[40];
         snprintf(fresh, sizeof fresh, "deep-%lu", removal->hoisted++);
@@ -60,7 +60,7 @@ static int remove_children(struct removal *removal, int directory, int depth) {
 static int empty_directory(struct removal *removal, int parent, const char *name, int depth) {
     fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
     if (depth == MAX_OPEN)
-        return hoist(removal, parent, name);
+        return move_to_top(removal, parent, name);
     int directory = openat(parent, name, OPEN_DIRECTORY);
     if (directory < 0)
         return errno == ENOENT ? 0 : errno;

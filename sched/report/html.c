@@ -24,7 +24,7 @@ struct html {
     struct format format;
     struct html_data *data;
     struct section errors, failures, flaky, notes;
-    size_t spent; /* see sp_text_add_rationed */
+    size_t spent; /* see sp_text_add_within_budget */
 };
 
 static void add_block(struct html *html, struct buffer *out, const char *title, struct text text) {
@@ -33,7 +33,7 @@ static void add_block(struct html *html, struct buffer *out, const char *title, 
     if (title)
         sp_buffer_printf(out, "<h4>%s</h4>", title);
     struct buffer clean = {0};
-    sp_text_add_rationed(&clean, text, true, &html->spent);
+    sp_text_add_within_budget(&clean, text, true, &html->spent);
     sp_buffer_puts(out, "<pre>");
     sp_page_take_text(out, &clean);
     sp_buffer_puts(out, "</pre>");

@@ -47,9 +47,9 @@ static void add_step(struct html_data *data, const struct event *event) {
             (struct placed_step){*event->step, event->executable, event->spec, event->slot};
 }
 
-static json_t *rationed(struct text text, bool essential, size_t *spent) {
+static json_t *within_budget(struct text text, bool essential, size_t *spent) {
     struct buffer clean = {0};
-    sp_text_add_rationed(&clean, text, essential, spent);
+    sp_text_add_within_budget(&clean, text, essential, spent);
     json_t *string = json_string(sp_buffer_text(&clean));
     sp_buffer_free(&clean);
     return string;
@@ -69,8 +69,8 @@ static void add_result(struct html_data *data, const struct event *event, size_t
                             result->outcome, sp_json_number(result->duration));
     if (result->message.size || result->output.size) {
         bool failed = result->outcome == SP_FAILED;
-        json_array_append_new(row, rationed(result->message, failed, spent));
-        json_array_append_new(row, rationed(result->output, failed, spent));
+        json_array_append_new(row, within_budget(result->message, failed, spent));
+        json_array_append_new(row, within_budget(result->output, failed, spent));
     }
     add_row(&data->results, row);
 }
@@ -85,7 +85,7 @@ static void add_hook_output(struct html_data *data, const struct event *event, s
         sp_buffer_printf(&path, "%s/(output of its hooks)", event->plan->specs[event->spec].name);
     add_row(&data->results,
             json_pack("[i i o i i s o]", event->spec, event->round, sp_json_take_name(&path), NONE,
-                      0, "", rationed(event->text, event->totals.failed != 0, spent)));
+                      0, "", within_budget(event->text, event->totals.failed != 0, spent)));
 }
 
 void sp_html_data_add(struct html_data *data, const struct event *event, size_t *spent) {

@@ -6,7 +6,7 @@
 
 struct html_data *sp_html_data_new(void);
 
-/* For `spent`, see sp_text_add_rationed. */
+/* For `spent`, see sp_text_add_within_budget. */
 void sp_html_data_add(struct html_data *data, const struct event *event, size_t *spent);
 
 /* Appends one JSON object, given the run's last event. */

@@ -31,7 +31,7 @@ struct junit {
     struct buffer class_name, notes;
     xmlHashTablePtr executables; /* for a spec's name, how many executables have it */
     xmlHashTablePtr labels;      /* for a case that is no test, how often its name was used */
-    size_t spent;                /* see sp_text_add_rationed */
+    size_t spent;                /* see sp_text_add_within_budget */
 };
 
 static int add_piece(void *out, const char *bytes, int size) {
@@ -78,7 +78,7 @@ static void set_time(xmlTextWriterPtr writer, uint64_t time, bool precise) {
 
 static void write_text(struct junit *junit, struct text text, bool essential) {
     struct buffer clean = {0};
-    sp_text_add_rationed(&clean, text, essential, &junit->spent);
+    sp_text_add_within_budget(&clean, text, essential, &junit->spent);
     xmlTextWriterWriteString(junit->cases.writer, BAD_CAST sp_buffer_text(&clean));
     sp_buffer_free(&clean);
 }
@@ -98,7 +98,7 @@ static void start_problem(struct junit *junit, const char *name, const char *typ
         for (line.size = MAX_SUMMARY; line.size && (line.data[line.size] & 0xc0) == 0x80;)
             line.size--;
     struct buffer clean = {0};
-    sp_text_add_rationed(&clean, line, true, &junit->spent);
+    sp_text_add_within_budget(&clean, line, true, &junit->spent);
     xmlTextWriterStartElement(junit->cases.writer, BAD_CAST name);
     set_name(junit->cases.writer, "type", type);
     xmlTextWriterWriteAttribute(junit->cases.writer, BAD_CAST "message",

@@ -20,7 +20,7 @@ void sp_sheet_style(struct sheet *sheet, enum style style) {
 }
 
 /* GitHub obeys "##[" anywhere in a line, and "::" after leading blanks. */
-static void defuse(struct buffer *text, size_t from) {
+static void escape_commands(struct buffer *text, size_t from) {
     const char *start = sp_buffer_text(text) + from;
     size_t blanks = strspn(start, " \t");
     bool starts_command = strncmp(start + blanks, "::", 2) == 0;
@@ -40,7 +40,7 @@ static void defuse(struct buffer *text, size_t from) {
 void sp_sheet_name(struct sheet *sheet, const char *name) {
     size_t from = sheet->text.size;
     sp_text_add_name(&sheet->text, name);
-    defuse(&sheet->text, from);
+    escape_commands(&sheet->text, from);
 }
 
 void sp_sheet_word(struct sheet *sheet, enum style style, const char *word) {
@@ -59,13 +59,13 @@ void sp_sheet_result_path(struct sheet *sheet, const struct event *event) {
 }
 
 /* Returns what follows the first line. */
-static struct text add_line(struct sheet *sheet, struct text text, size_t defuse_from) {
+static struct text add_line(struct sheet *sheet, struct text text, size_t escape_commands_from) {
     struct text line = sp_text_first_line(text);
     size_t taken = line.size + (line.size < text.size);
     if (line.size && line.data[line.size - 1] == '\r')
         line.size--;
     sp_text_add(&sheet->text, line);
-    defuse(&sheet->text, defuse_from);
+    escape_commands(&sheet->text, escape_commands_from);
     sp_buffer_puts(&sheet->text, "\n");
     return taken ? (struct text){text.data + taken, text.size - taken} : text;
 }

@@ -92,16 +92,17 @@ void sp_text_add_clipped(struct buffer *out, struct text text, size_t limit) {
     add_bytes(out, text.data + tail, text.size - tail, false);
 }
 
-static size_t ration(size_t spent, bool essential) {
+static size_t text_budget(size_t spent, bool essential) {
     size_t megabytes = spent / 1000000;
     if (!essential)
         return megabytes < 6 ? 256000 : 0;
     return megabytes < 14 ? 256000 : megabytes < 20 ? 2000 : megabytes < 24 ? 200 : 0;
 }
 
-void sp_text_add_rationed(struct buffer *out, struct text text, bool essential, size_t *spent) {
+void sp_text_add_within_budget(struct buffer *out, struct text text, bool essential,
+                               size_t *spent) {
     size_t start = out->size;
-    sp_text_add_clipped(out, text, ration(*spent, essential));
+    sp_text_add_clipped(out, text, text_budget(*spent, essential));
     for (size_t i = start; i < out->size; i++)
         *spent += strchr("<>&\"", out->data[i]) ? sizeof "quot;" + 1 : 1;
 }

@@ -17,7 +17,7 @@ void sp_text_add_clipped(struct buffer *out, struct text text, size_t limit);
 
 /* As sp_text_add_clipped, with a limit that shrinks as a report grows, so that all its messages and
  * output stay under 25 MB once escaped. `*spent` starts at 0. What is `essential` is cut last. */
-void sp_text_add_rationed(struct buffer *out, struct text text, bool essential, size_t *spent);
+void sp_text_add_within_budget(struct buffer *out, struct text text, bool essential, size_t *spent);
 
 struct text sp_text_first_line(struct text text);
 bool sp_text_equal(struct text a, struct text b);

@@ -176,7 +176,7 @@ static void clean_up_alone(struct worker *worker) {
 }
 
 /* Returns as before_project does. */
-static int obey(struct worker *worker, struct inbox *inbox) {
+static int serve_commands(struct worker *worker, struct inbox *inbox) {
     while (sp_inbox_receive(inbox, worker->socket)) {
         if (inbox->command.kind == COMMAND_LEAVE)
             return -1;
@@ -242,11 +242,11 @@ void sp_worker_serve(int socket, bool embedded) {
     }
     settle_in(worker);
     struct inbox inbox = {0};
-    socket = obey(worker, &inbox);
+    socket = serve_commands(worker, &inbox);
     if (socket >= 0) {
         worker = take_over(worker, socket);
         settle_in(worker);
-        obey(worker, &inbox);
+        serve_commands(worker, &inbox);
     }
     sp_buffer_free(&inbox.tail);
     leave(worker, socket < 0);

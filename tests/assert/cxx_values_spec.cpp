@@ -15,14 +15,14 @@ constexpr long long odd = (1LL << 53) + 1;
 constexpr double even = 0x1p53;
 
 struct handle {
-    int number;
+    int number; // NOLINT(misc-non-private-member-variables-in-classes)
     operator int() const {
         return number;
     }
 };
 
 struct angle {
-    int degrees;
+    int degrees; // NOLINT(misc-non-private-member-variables-in-classes)
     operator int() const {
         return degrees;
     }

@@ -18,7 +18,7 @@ static const uint64_t ordinary_limits[] = {0, 1000, 65536};
 
 SP_TEST_EACH(lineage, is_not_an_ordinary_limit, ordinary_limits) {
     sp_assert_false(sp_lineage_same_run(*row, *row));
-    sp_assert_false(sp_lineage_same_run(0, sp_lineage_tag(*row, LINEAGE_SPARE, 0)));
+    sp_assert_false(sp_lineage_same_run(0, sp_lineage_tag(*row, LINEAGE_FORK_SERVER, 0)));
     sp_assert_false(sp_lineage_same_run(*row, sp_lineage_new()));
 }
 

@@ -43,8 +43,8 @@ SP_TEST(text, clips_between_characters) {
 
 SP_TEST(text, rations_failures_last) {
     size_t spent = 10000000;
-    sp_text_add_rationed(self, text_of("chatter"), false, &spent);
-    sp_text_add_rationed(self, text_of("failure"), true, &spent);
+    sp_text_add_within_budget(self, text_of("chatter"), false, &spent);
+    sp_text_add_within_budget(self, text_of("failure"), true, &spent);
     sp_assert_str_eq(self->data, "[... 7 bytes cut ...]failure");
     sp_assert_eq(spent, 10000000 + self->size);
 }

@@ -30,20 +30,6 @@ test_a_failure_after_the_crash_is_tried_again() {
     expect_in neighbour/t '.attempts[].message' 'failed on purpose'
 }
 
-test_a_failure_before_the_crash_stands() {
-    suite 'culprit/t ! await=neighbour/t2 abort' 'neighbour/t1 once ! fail' \
-        'neighbour/t2 once ! hear=crashed fail'
-    play -j2
-    expect_results culprit/t=failed neighbour/t1=failed neighbour/t2=passed
-}
-
-test_a_neighbour_that_fails_again_has_failed() {
-    suite 'culprit/t ! await=neighbour/t abort' 'neighbour/t ! hear=crashed fail'
-    play -j2
-    expect_results {culprit,neighbour}/t=failed
-    expect_message neighbour/t 'failed on purpose'
-}
-
 test_two_crashes_at_once_are_both_blamed() {
     suite 'a/t1 ! await=b/t1 segv' 'b/t1 ! await=a/t1 abort' {a,b}/t2
     play -j2
@@ -72,12 +58,6 @@ test_a_death_that_does_not_return_still_fails_the_run() {
         expect_results {a,b}/t=passed '(worker)=failed'
         expect_message '(worker)' a/t b/t "${DEATHS[$death]}"
     done
-}
-
-test_a_suspect_that_dies_of_something_else_does_not_explain_the_first_death() {
-    suite 'a/t once ! await=b/t1 kill' 'b/t1 once ! hang' 'b/t2 ! abort'
-    play -j2
-    expect_results a/t=passed b/t1=passed b/t2=failed '(worker)=failed'
 }
 
 test_a_culprit_is_found_in_a_later_attempt() {

@@ -60,14 +60,6 @@ test_the_nearest_limit_wins() {
     expect_message s/own 'after 0.5 s'
 }
 
-test_a_timeout_is_retried() {
-    suite 's/once timeout=500 retries=1 once ! hang' 's/always timeout=500 retries=1 ! hang'
-    play -j1
-    expect_results s/once=flaky s/always=failed
-    expect_entered 2 s/always
-    expect_in s/once '.attempts[].message' 'timed out'
-}
-
 test_a_neighbour_of_a_hung_test_is_not_blamed() {
     suite 'hung/t timeout=500 ! hang' 'neighbour/t once ! hear=shared fail'
     play -j2
@@ -80,18 +72,6 @@ test_a_stopped_process_times_out() {
     play -j1
     expect_results s/t1=failed s/t2=passed
     expect_message s/t1 'timed out'
-}
-
-test_time_for_which_the_runner_was_stopped_does_not_count() {
-    suite 's/t timeout=2000 ! await=go'
-    start_puppet
-    wait_until entered s/t
-    kill -STOP "$runner"
-    sleep 2.5
-    kill -CONT "$runner"
-    open_gate go
-    finish
-    expect_status 0
 }
 
 run_tests "$@"

@@ -85,7 +85,7 @@ void sp_pg_freeze(sp_op *op, struct pg_link *link) {
     const char *shared = pg->shared.text, *baseline = pg->baseline.text;
     refuse_uncommitted_work(op, link, shared);
     refuse_what_is_not_copied(op, link, shared);
-    bool ok = sp_pg_vacate(link, shared) &&
+    bool ok = sp_pg_end_sessions(link, shared) &&
               sp_pg_done(sp_pg_query(link, "ALTER DATABASE %s RENAME TO %s", shared, baseline));
     if (!ok)
         sp_pg_blame_sessions(link, shared);

@@ -101,7 +101,7 @@ static bool shut_out_sessions(struct pg_link *link, const char *name) {
 
 /* An open or prepared transaction may have locked the row that shutting out changes, so both are
  * ended first. Until then a session can prepare another. */
-bool sp_pg_vacate(struct pg_link *link, const char *name) {
+bool sp_pg_end_sessions(struct pg_link *link, const char *name) {
     int prepared = 1;
     while (prepared > 0) {
         if (signal_sessions(link, name) < 0 || !remove_inside(link, name, prepared_transactions) ||
@@ -132,10 +132,10 @@ bool sp_pg_drop(struct pg_link *link, const char *name) {
     int usable = sp_pg_count(query_about(link, name, "SELECT FROM d WHERE datconnlimit <> -2"));
     /* Vacating fails if another reaper came first. The drop says whether it mattered. Removing a
      * subscription lets clients in again, such as one that reads a replication slot. */
-    if (usable > 0 && sp_pg_vacate(link, name) &&
+    if (usable > 0 && sp_pg_end_sessions(link, name) &&
         sp_pg_count(query_about(link, name, subscriptions)) > 0 &&
         remove_inside(link, name, subscriptions))
-        sp_pg_vacate(link, name);
+        sp_pg_end_sessions(link, name);
     if (sp_pg_done(sp_pg_query(link, "DROP DATABASE IF EXISTS %s", name)))
         return true;
     sp_pg_blame_sessions(link, name);

@@ -23,7 +23,7 @@ bool sp_pg_name_is_ours(const char *name, uint64_t *run);
 bool sp_pg_hold_run(struct pg_link *link, uint64_t run);
 /* Refuses new connections to the database, and ends its prepared transactions and those of its
  * sessions that this role may end. */
-bool sp_pg_vacate(struct pg_link *link, const char *name);
+bool sp_pg_end_sessions(struct pg_link *link, const char *name);
 /* After a failure: whether the database has a session that this role may not end. If so, the link's
  * error now says that. */
 bool sp_pg_blame_sessions(struct pg_link *link, const char *name);

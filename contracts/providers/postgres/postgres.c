@@ -175,7 +175,7 @@ static void keep_namespace(sp_op *op) {
     const char *name = sp_pg_database_of(op);
     const char *kept = sp_call_format(op, "specpar_kept_%s", sp_op_namespace(op));
     struct pg_link *link = sp_pg_take(op);
-    bool ok = sp_pg_vacate(link, name) &&
+    bool ok = sp_pg_end_sessions(link, name) &&
               sp_pg_done(sp_pg_query(link,
                                      "ALTER DATABASE %s RENAME TO %s;"
                                      " ALTER DATABASE %s ALLOW_CONNECTIONS true",

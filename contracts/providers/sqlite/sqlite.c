@@ -16,7 +16,7 @@ enum {
     DEFAULT_BUSY_MS = 30000
 };
 
-enum format {
+enum file_format {
     NO_DATABASE,
     ROLLBACK_DATABASE,
     WAL_DATABASE
@@ -54,7 +54,7 @@ static bool is_regular(const char *path) {
 }
 
 /* Reads the header through SQLite, which keeps the locks of this process's other connections. */
-static enum format format_of(const char *path) {
+static enum file_format format_of(const char *path) {
     static const char magic[] = "SQLite format 3";
     struct {
         char magic[sizeof magic], page_size[2], write_version;
@@ -87,7 +87,7 @@ static enum file_kind kind_of(sp_op *op, const char *path) {
 }
 
 /* Returns an SQLite result. It waits for no lock: whoever holds one now has finished. */
-static int copy_database(const char *from, const char *to, int flags, enum format format) {
+static int copy_database(const char *from, const char *to, int flags, enum file_format format) {
     const char *set_mode =
         format == WAL_DATABASE ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode = DELETE";
     sqlite3 *source = NULL, *copy = NULL;
@@ -139,7 +139,7 @@ static bool save_database(sp_op *op, const char *from, const char *to) {
  * locked or broken, a new file takes its name; SQLite notices that the old one has moved, and
  * leaves the new one's journal alone when the old connection closes. */
 static bool restore_database(sp_op *op, const char *from, const char *to) {
-    enum format format = format_of(from);
+    enum file_format format = format_of(from);
     return format != NO_DATABASE &&
            copy_database(sp_sqlite_immutable_uri(op, from), to, 0, format) == SQLITE_OK;
 }

@@ -90,14 +90,11 @@ enum wide_enum {
 };
 
 /* X(context, field, how the oracle reads it) */
-#define NARROW(X, c)                                                                               \
-    X(c, flag, WHOLE)                                                                              \
-    X(c, letter, WHOLE)                                                                            \
-    X(c, named, WHOLE)                                                                             \
-    X(c, field, WHOLE)                                                                             \
-    X(c, word, WHOLE)                                                                              \
-    X(c, shared, WHOLE) X(c, size, WHOLE) X(c, single, REAL) X(c, twice, REAL)                     \
-        X(c, extended, REAL)
+/* clang-format off */
+#define NARROW(X, c) X(c, flag, WHOLE) X(c, letter, WHOLE) X(c, named, WHOLE) X(c, field, WHOLE) \
+    X(c, word, WHOLE) X(c, shared, WHOLE) X(c, size, WHOLE) X(c, single, REAL) X(c, twice, REAL) \
+    X(c, extended, REAL)
+/* clang-format on */
 #define WIDE(X, c) X(c, huge, WHOLE) X(c, unsigned_huge, WHOLE) X(c, fourfold, REAL)
 
 /* One number, cut to each type. */
@@ -241,8 +238,10 @@ SP_TEST(numbers, compare_exactly) {
               sum, square, NULL);
     report = fopen("tally", "w");
     sp_assert_not_null(report);
-    seed = strtoull(getenv("SEED"), NULL, 10);
-    for (long round = strtol(getenv("ROUNDS"), NULL, 10); round > 0; round--) {
+    const char *given_seed = getenv("SEED"), *rounds = getenv("ROUNDS");
+    sp_assert(given_seed && rounds);
+    seed = strtoull(given_seed, NULL, 10);
+    for (long round = strtol(rounds, NULL, 10); round > 0; round--) {
         quad real = draw_real();
         cut(&a, real);
         cut(&b, draw() % 2 ? real : draw_real());

@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# usage: layout.sh TREE. Prints each breach of the layout in docs/architecture.md, and fails if any.
+set -euo pipefail
+cd "$1"
+
+# What each folder may include, beside itself and include/. It names only folders above it.
+layers='include:
+contracts:
+contracts/providers:
+contracts/providers/directory: contracts/providers
+contracts/providers/sqlite: contracts/providers contracts/providers/directory
+contracts/providers/postgres: contracts/providers
+base:
+reap: base
+model: base contracts
+protocol: base contracts model
+process: base protocol
+step: base model protocol
+assert: base step
+declare: base model step
+audit/watch: base step
+keeper: base contracts/providers model reap process step declare
+worker: base model protocol process step declare audit/watch keeper
+plan: base contracts model
+history: base model
+report: base model
+runner: base contracts model protocol process reap plan
+session: base model process reap plan history report runner
+audit: base contracts protocol process plan report runner session
+bisect: base process history report session
+cost: base model process plan report session
+cli: base process declare worker history report session audit bisect cost'
+most_files=44
+
+sources() {
+    find include contracts sched -name '*.[ch]' -o -name '*.hpp' | sort
+}
+
+# Prints "FILE QUOTE HEADER" for each include.
+includes() {
+    sources | xargs grep -HE '^\s*#\s*include' | sed -E 's/:[^"<]*(["<])([^">]*).*/ \1 \2/'
+}
+
+check_includes() {
+    includes | LAYERS=$layers awk '
+        function folder_of(path) {
+            sub(/\/[^\/]*$/, "", path); sub(/^sched\//, "", path); sub(/^include\/.*/, "include", path)
+            return path
+        }
+        BEGIN {
+            count = split(ENVIRON["LAYERS"], rows, "\n")
+            for (i = 1; i <= count; i++) {
+                size = split(rows[i], words, /:? /); sub(/:$/, "", words[1])
+                for (j = 2; j <= size; j++)
+                    if ((words[j], words[j]) in allowed) allowed[words[1], words[j]]
+                    else print words[1] " may not use " words[j] ", which is not above it"
+                allowed[words[1], words[1]]
+            }
+        }
+        {
+            from = folder_of($1); to = $2 == "\"" ? folder_of($3) : from
+            if (from == "include" && $2 == "<") next
+            if ($3 == "sqlite3.h") to = "contracts/providers/sqlite"
+            if ($3 ~ /^libpq/) to = "contracts/providers/postgres"
+            if (!((from, to) in allowed)) print $1 " may not include " $3
+        }'
+    includes | sed 's/^include\///' | cut -d ' ' -f 1,3 | { tsort >/dev/null || true; } 2>&1
+}
+
+check_sizes() {
+    sources | xargs dirname | sort | uniq -c |
+        awk -v most=$most_files '$1 > most { print $2 " has " $1 " files: split it" }'
+}
+
+check_tags() {
+    sources | xargs grep -ohP '\b(struct|union|enum) \K\w+(?= \{)' | sort | uniq -d |
+        sed 's/.*/the tag & has two meanings/'
+}
+
+! { check_includes && check_sizes && check_tags; } | grep .
