@@ -10,16 +10,16 @@ enum {
 // clang-format off
 /* What each contract needs of a provider, and what it promises. */
 static const struct contract contracts[] = {
-    [RESET]       = {SP_RESET,     "SP_RESET",     "reset",     CLEANUP_RESET,     WRITES_ANYTHING,
+    [RESET]       = {"SP_RESET",     "reset",     SP_RESET,     CLEANUP_RESET,     WRITES_ANYTHING,
                      1 << PROMISE_RESET,
                      "cannot reset", "a reset callback"},
-    [NAMESPACE]   = {SP_NAMESPACE, "SP_NAMESPACE", "namespace", CLEANUP_NAMESPACE, WRITES_NOTHING,
+    [NAMESPACE]   = {"SP_NAMESPACE", "namespace", SP_NAMESPACE, CLEANUP_NAMESPACE, WRITES_NOTHING,
                      1 << PROMISE_NAMESPACE,
                      "has no namespaces", "open_namespace and drop_namespace callbacks"},
-    [OWN_DATA]    = {SP_OWN_DATA,  "SP_OWN_DATA",  "own-data",  CLEANUP_NONE,      WRITES_ADDITIONS,
+    [OWN_DATA]    = {"SP_OWN_DATA",  "own-data",  SP_OWN_DATA,  CLEANUP_NONE,      WRITES_ADDITIONS,
                      1 << PROMISE_OWN_WRITES | 1 << PROMISE_OWN_READS,
                      "", ""},
-    [NO_CONTRACT] = {0,            "no contract",  "invalid",   CLEANUP_NONE,      WRITES_ANYTHING,
+    [NO_CONTRACT] = {"no contract",  "invalid",   0,            CLEANUP_NONE,      WRITES_ANYTHING,
                      0, "", ""},
 };
 

@@ -36,8 +36,8 @@ enum promise {
 };
 
 struct contract {
-    uint32_t bit;
     const char *symbol, *name; /* in C, and in reports */
+    uint32_t bit;
     enum cleanup cleanup;
     enum writes writes;
     uint32_t promises;            /* a bit for each */

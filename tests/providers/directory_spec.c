@@ -45,7 +45,7 @@ static struct stat status_of(const char *path) {
 static void expect_sparse(const char *path) {
     sp_expect_eq(status_of(path).st_size, (off_t)2 * HOLE);
     sp_expect_lt(status_of(path).st_blocks * 512, HOLE);
-    char bytes[3] = "???";
+    char bytes[] = {'?', '?', '?'};
     int file = open(path, O_RDONLY | O_CLOEXEC);
     sp_expect_eq(pread(file, bytes, sizeof bytes, HOLE - 1), 3);
     sp_expect_eq(memcmp(bytes, "\0x", sizeof bytes), 0);

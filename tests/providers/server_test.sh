@@ -165,7 +165,8 @@ test_a_crash_after_the_last_request_fails_the_run() {
     for signal in SEGV ABRT; do
         end_held kill -$signal
         expect_status 4
-        expect_count 1 "killed by signal $(kill -l $signal) .* while it was in use" held.log
+        # Its other threads may outlast its first, so the runner may already be stopping it.
+        expect_count 1 "killed by signal $(kill -l $signal) .* (in use|being stopped)" held.log
         expect_text 'REDIS BUG REPORT END' held.log
     done
 }
