@@ -16,8 +16,9 @@
 int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t size)
     __attribute__((weak));
 
-/* Libraries call before any constructor of the executable has run, and perhaps from threads. */
-static void *_Atomic next_clock, *_Atomic libc_clock, *_Atomic next_cond_init;
+/* Libraries call before any constructor of the executable has run, and perhaps from threads. The
+ * last may be set by a test's call, so it has the prefix by which an audit knows what is ours. */
+static void *_Atomic next_clock, *_Atomic libc_clock, *_Atomic sp_next_cond_init;
 static _Atomic uintptr_t jemalloc_start, jemalloc_end;
 
 static int find_jemalloc(struct dl_phdr_info *library, size_t size, void *unused) {
@@ -71,12 +72,12 @@ STAND_IN int pthread_cond_init(pthread_cond_t *condition, const pthread_condattr
         return 0;
     }
     /* Where there are two versions, dlsym gives the obsolete one before glibc 2.36. */
-    if (!next_cond_init)
-        next_cond_init = dlvsym(RTLD_NEXT, "pthread_cond_init", "GLIBC_2.3.2");
-    if (!next_cond_init)
-        next_cond_init = dlsym(RTLD_NEXT, "pthread_cond_init");
+    if (!sp_next_cond_init)
+        sp_next_cond_init = dlvsym(RTLD_NEXT, "pthread_cond_init", "GLIBC_2.3.2");
+    if (!sp_next_cond_init)
+        sp_next_cond_init = dlsym(RTLD_NEXT, "pthread_cond_init");
     __typeof__(pthread_cond_init) *real = NULL;
-    *(void **)&real = next_cond_init;
+    *(void **)&real = sp_next_cond_init;
     return real(condition, attributes);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -74,12 +74,15 @@ endfunction()
 function(_specpar_add_one_test)
   _specpar_find_launchers()
   set_property(TARGET ${name} PROPERTY SPECPAR_EXECUTABLES $<TARGET_FILE:${name}>)
-  set(program "$<JOIN:${emulator}$<SEMICOLON>$<TARGET_FILE:specpar::spec-par>,$<SEMICOLON>>")
+  # JOIN drops the empty words, which a newer CMake would pass on as arguments.
+  string(JOIN "$<SEMICOLON>" program "${emulator}" $<TARGET_FILE:specpar::spec-par> run
+         --exit-skipped "${launcher}")
+  set(program "$<JOIN:${program},$<SEMICOLON>>")
   set(executables "$<GENEX_EVAL:$<TARGET_PROPERTY:${name},SPECPAR_EXECUTABLES>>")
   # A run uses every CPU itself, and its leases bind no other run.
   cmake_language(EVAL CODE "
     add_test(NAME ${name} COMMAND_EXPAND_LISTS
-             COMMAND ${program} run --exit-skipped ${launcher} ${code_ARGS} ${executables})
+             COMMAND ${program} ${code_ARGS} ${executables})
     set_tests_properties(${name} PROPERTIES RUN_SERIAL TRUE SKIP_RETURN_CODE 77 ${code_PROPERTIES})")
 endfunction()
 

@@ -52,6 +52,7 @@ END
     local compiler flags collect='-ffunction-sections -fdata-sections -Wl,--gc-sections'
     for compiler in gcc clang; do
         for flags in 'a.c b.c' "-O2 $collect b.c a.c" "-O2 -flto $collect a.c b.c" '-fsanitize=address b.c a.c'; do
+            [[ $compiler$flags != clang*-flto* ]] || flags+=' -fuse-ld=lld' # ld would need a plugin
             # shellcheck disable=SC2086 # several flags
             CC=$compiler JEMALLOC=0 compile suite -include errno.h $flags
             expect_equal "$(./suite -j1 --tap | sed -n 's/^ok [0-9]* - //p' | xargs)" \

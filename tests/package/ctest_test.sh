@@ -85,7 +85,7 @@ test_a_path_stays_text_in_the_script() {
     cp "$(fixture shared_file)" "$directory"
     "$SPEC_PAR" ctest "$PWD/$directory/shared_file" >out/CTestTestfile.cmake
     succeeds ctest --test-dir out
-    expect_text '0 tests failed out of 4'
+    expect_match '^100% tests passed.* out of 4$'
 }
 
 run_tests "$@"

@@ -52,7 +52,7 @@ test_find_package_in_a_prefix_with_a_space() {
     build_project "$CONSUMER/installed"
     succeeds ctest --test-dir out --verbose
     expect_text "$two_passed"
-    expect_text '0 tests failed out of 1'
+    expect_match '^100% tests passed.* out of 1$'
 }
 
 test_find_package_through_a_linked_lib_as_on_a_merged_usr() {

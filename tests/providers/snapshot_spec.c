@@ -122,7 +122,7 @@ static const struct {
 } needs[] = {
     {"CREATE VIRTUAL TABLE t USING fts5(a)", "fts5", "mine", "t (no such module: mine)"},
     {"CREATE VIRTUAL TABLE t USING fts5(a)", "fts5", "mine", "t_data (it may belong to a virtual"},
-    {"CREATE VIRTUAL TABLE t USING fts5(a, tokenize=ascii)", "ascii", "mine", "t ("},
+    {"CREATE VIRTUAL TABLE t USING fts5(a, tokenize=ascii)", "tokenize", "mine", "t ("},
     {"CREATE TABLE t (a COLLATE rtrim PRIMARY KEY) WITHOUT ROWID", "rtrim", "mine", "t ("},
 };
 
