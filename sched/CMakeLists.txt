@@ -1,9 +1,10 @@
 # The libraries that users link, and the spec-par program.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SPECPAR_PROGRAM IMPORTED_TARGET jansson libxml-2.0 libdw libelf)
-if(NOT SPECPAR_PROGRAM_FOUND)
-  message(FATAL_ERROR "spec-par needs Jansson, libxml2 and elfutils. On Debian and Ubuntu, install "
-                      "libjansson-dev, libxml2-dev and libdw-dev.")
+pkg_check_modules(SPECPAR_YAML IMPORTED_TARGET yaml-0.1)
+if(NOT SPECPAR_PROGRAM_FOUND OR NOT SPECPAR_YAML_FOUND)
+  message(FATAL_ERROR "spec-par needs Jansson, libxml2, libyaml and elfutils. On Debian and Ubuntu, "
+                      "install libjansson-dev, libxml2-dev, libyaml-dev and libdw-dev.")
 endif()
 
 # What users link: all but the code that only the spec-par program has, which may use its libraries.
@@ -11,10 +12,12 @@ set(providers ${specpar_SOURCE_DIR}/contracts/providers)
 file(GLOB library_sources CONFIGURE_DEPENDS */*.c audit/watch/*.c ../contracts/*.c ${providers}/*.c
      ${providers}/directory/*.c)
 file(GLOB program_sources CONFIGURE_DEPENDS audit/*.c bisect/*.c cost/*.c report/*.c cli/*_command.c
-     cli/marked.c cli/search.c session/ctest.c session/reaping.c)
+     session/marked.c cli/search.c session/ctest.c session/reaping.c)
 list(FILTER program_sources EXCLUDE REGEX
      "/report/(console|errors|hint|progress|sheet|shell|summary|summary_rounds|tap|text)\\.c$")
-list(REMOVE_ITEM library_sources ${program_sources} ${CMAKE_CURRENT_SOURCE_DIR}/cli/program.c)
+file(GLOB adapter_sources CONFIGURE_DEPENDS programs/*.c)
+list(REMOVE_ITEM library_sources ${program_sources} ${adapter_sources}
+     ${CMAKE_CURRENT_SOURCE_DIR}/cli/program.c)
 include(report/pages/embed.cmake)
 include(package/imports.cmake)
 
@@ -87,8 +90,25 @@ add_executable(specpar::spec-par ALIAS spec-par)
 specpar_own_target(spec-par)
 target_link_libraries(spec-par PRIVATE specpar-program)
 target_link_options(spec-par PRIVATE -Wl,--as-needed)
-set_target_properties(spec-par PROPERTIES SPECPAR_SYSTEM_MALLOC ON
-                                          RUNTIME_OUTPUT_DIRECTORY ${specpar_BINARY_DIR})
+
+# The spec executable that runs other programs, which keeps the database clients out of the runner.
+list(FILTER adapter_sources EXCLUDE REGEX "/main\\.c$")
+add_library(specpar-adapter STATIC ${adapter_sources})
+specpar_own_target(specpar-adapter)
+foreach(provider IN LISTS specpar_providers)
+  if(TARGET specpar-${provider})
+    target_compile_definitions(specpar-adapter PRIVATE WITH_${provider})
+    target_link_libraries(specpar-adapter PUBLIC specpar-${provider})
+  endif()
+endforeach()
+target_link_libraries(specpar-adapter PUBLIC specpar-program PkgConfig::SPECPAR_YAML)
+add_executable(spec-par-programs programs/main.c)
+specpar_own_target(spec-par-programs)
+target_link_libraries(spec-par-programs PRIVATE specpar-adapter)
+target_link_options(spec-par-programs PRIVATE -Wl,--as-needed)
+add_dependencies(spec-par spec-par-programs)
+set_target_properties(spec-par spec-par-programs PROPERTIES SPECPAR_SYSTEM_MALLOC ON
+                      RUNTIME_OUTPUT_DIRECTORY ${specpar_BINARY_DIR})
 
 include(package/suite.cmake)
 if(SPECPAR_INSTALL)

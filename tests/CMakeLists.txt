@@ -66,7 +66,7 @@ foreach(source IN LISTS fuzzers)
     add_library(fuzz-${name} OBJECT ${source})
   endif()
   specpar_own_target(fuzz-${name})
-  target_link_libraries(fuzz-${name} PRIVATE specpar-program)
+  target_link_libraries(fuzz-${name} PRIVATE specpar-adapter)
 endforeach()
 
 file(GENERATE OUTPUT settings.sh CONTENT "CC='${CMAKE_C_COMPILER}'

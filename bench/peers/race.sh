@@ -1,8 +1,54 @@
 # shellcheck shell=bash
 # Times contenders in turn, round after round, so that a busy moment falls on all of them.
+set -euo pipefail
+shopt -s inherit_errexit
+export LC_ALL=C
 
-labels=() calls=() commands=()
+labels=() calls=() commands=() targets=()
 declare -A median memory
+
+# begin 'WORKLOAD...' TARGET BUILD-DIRECTORY [WORKLOAD...]: builds TARGET, sets $build and $spec_par,
+# and moves to a scratch directory.
+begin() {
+    local workload
+    build=$(realpath "$3") workloads=("${@:4}")
+    (($# > 3)) || read -ra workloads <<<"$1"
+    for workload in "${workloads[@]}"; do
+        [[ " $1 " == *" $workload "* ]] && continue
+        echo "bench: no workload is named '$workload': try $1" >&2 && exit 2
+    done
+    cmake "$build" >/dev/null # to find peers that were installed since
+    cmake --build "$build" --parallel "$(nproc)" --target spec-par peers-measure "$2" >&2
+    # shellcheck disable=SC2034 # for the benchmarks
+    spec_par=$build/spec-par
+    MEASURE=$build/bench/peers/measure BUDGET_MS=4000 scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch"
+    export BENCH_TALLY=$scratch/tally
+    unset GITHUB_ACTIONS CK_FORK
+}
+
+# Calls run_NAME for each workload, then prints the targets and the tables.
+run_workloads() {
+    local workload
+    for workload in "${workloads[@]}"; do
+        echo "bench: $workload" >&2
+        median=() memory=()
+        "run_$workload"
+    done >tables
+    if ((${#targets[@]})); then
+        printf '%s\n' '| Workload | Ratio | Target, at most | |' '|---|--:|--:|---|' "${targets[@]}" ''
+    fi
+    sed '$d' tables
+}
+
+# target WORKLOAD MEASURED BASELINE LIMIT: adds a row to the summary.
+target() {
+    local value verdict
+    value=$(ratio "$2" "$3")
+    verdict=$(awk -v a="$2" -v b="$3" -v most="$4" 'BEGIN { print a <= b * most ? "met" : "**missed**" }')
+    targets+=("| $1 | $value | $4 | $verdict |")
+}
 
 # contender LABEL CALLS COMMAND...: the command must make exactly CALLS calls of work.h. Words
 # before it that look like NAME=VALUE are its environment.

@@ -1,37 +1,10 @@
 #!/usr/bin/env bash
 # usage: run.sh BUILD-DIRECTORY [WORKLOAD...]
 # spec-par beside other runners, on equal work. docs/benchmarks.md gives the method.
-set -euo pipefail
-shopt -s inherit_errexit
-export LC_ALL=C
 here=$(dirname "$(realpath "$0")")
 source "$here/race.sh"
-
-build=$(realpath "$1") && shift
-all=(many registered scaling forks one sleeping compiling allocator)
-(($#)) || set -- "${all[@]}"
-for workload; do
-    [[ " ${all[*]} " == *" $workload "* ]] && continue
-    echo "peers: no workload is named '$workload': try ${all[*]}" >&2 && exit 2
-done
-cmake "$build" >/dev/null # to find peers that were installed since
-cmake --build "$build" --parallel "$(nproc)" --target bench-peers >&2
-
-bin=$build/bench/peers spec_par=$build/spec-par MEASURE=$bin/measure BUDGET_MS=4000
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
-export BENCH_TALLY=$scratch/tally
-unset GITHUB_ACTIONS CK_FORK
-targets=()
-
-# target WORKLOAD MEASURED BASELINE LIMIT: adds a row to the summary.
-target() {
-    local value verdict
-    value=$(ratio "$2" "$3")
-    verdict=$(awk -v a="$2" -v b="$3" -v most="$4" 'BEGIN { print a <= b * most ? "met" : "**missed**" }')
-    targets+=("| $1 | $value | $4 | $verdict |")
-}
+begin 'many registered scaling forks one sleeping compiling allocator' bench-peers "$@"
+bin=$build/bench/peers
 
 # ctest_directory NAME EXECUTABLE GROUP...: a CTest test for each of cmocka's groups.
 ctest_directory() {
@@ -162,12 +135,4 @@ run_allocator() {
     echo
 }
 
-for workload; do
-    echo "peers: $workload" >&2
-    median=() memory=()
-    "run_$workload"
-done >tables
-if ((${#targets[@]})); then
-    printf '%s\n' '| Workload | Ratio | Target, at most | |' '|---|--:|--:|---|' "${targets[@]}" ''
-fi
-sed '$d' tables
+run_workloads

@@ -34,3 +34,13 @@ const char *sp_call_quote(sp_op *op, const char *text) {
     *end = '\'';
     return word;
 }
+
+const char *sp_call_url_escape(sp_op *op, const char *text, const char *kept) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~";
+    char *escaped = sp_call_alloc(op, 3 * strlen(text) + 1);
+    for (char *end = escaped; *text; text++)
+        end += sprintf(end, strchr(plain, *text) || strchr(kept, *text) ? "%c" : "%%%02X",
+                       (unsigned char)*text);
+    return escaped;
+}

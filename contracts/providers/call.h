@@ -13,6 +13,8 @@ sp_call_format(sp_op *op, const char *format, ...);
 __attribute__((returns_nonnull)) void *sp_call_alloc(sp_op *op, size_t size);
 /* `text` as one word of a shell command. */
 const char *sp_call_quote(sp_op *op, const char *text);
+/* `text` with %XX for all that a URL's part may not hold, but for the characters in `kept`. */
+const char *sp_call_url_escape(sp_op *op, const char *text, const char *kept);
 /* The provider has judged how its newest server ended, so no failure is added for its status. */
 void sp_call_excuse_server(sp_op *op);
 

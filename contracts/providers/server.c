@@ -1,5 +1,6 @@
 /* The callbacks of sp_server. */
 #include "contracts/providers/call.h"
+#include "contracts/providers/words.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -14,8 +15,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define SPACE " \t\r\n"
-
 enum {
     FIRST_PORT = 10000,
     PORT_END = 65536,
@@ -24,6 +23,7 @@ enum {
 };
 
 struct server_site {
+    sp_op *op;
     const char *directory;
     const char *socket; /* NULL if the command does not use it */
     uint16_t port;      /* 0 likewise */
@@ -95,48 +95,44 @@ static uint16_t free_port(sp_op *op) {
     sp_op_fail(op, "found no free port on 127.0.0.1: %s", strerror(errno));
 }
 
-static const char *replace(sp_op *op, const char *text, const char *placeholder,
-                           const char *value) {
-    const char *found = strstr(text, placeholder);
-    if (!found)
-        return text;
+static const char *value_of(void *context, const char *name, const char *part) {
+    const struct server_site *site = context;
+    const char *port = site->port ? sp_call_format(site->op, "%u", site->port) : NULL;
+    if (part || !sp_word_is_listed("port socket dir", name))
+        return NULL;
+    const char *value = *name == 'p' ? port : *name == 's' ? site->socket : site->directory;
     if (!value)
-        sp_op_fail(op, "the setting \"endpoint\" uses %s, but \"command\" does not", placeholder);
-    return sp_call_format(op, "%.*s%s%s", (int)(found - text), text, value,
-                          replace(op, found + strlen(placeholder), placeholder, value));
+        sp_op_fail(site->op, "the setting \"endpoint\" uses {%s}, but \"command\" does not", name);
+    return value;
 }
 
-static const char *expand(sp_op *op, const struct server_site *site, const char *text) {
-    text = replace(op, text, "{port}", site->port ? sp_call_format(op, "%u", site->port) : NULL);
-    text = replace(op, text, "{socket}", site->socket);
-    return replace(op, text, "{dir}", site->directory);
+static const char *expand(struct server_site *site, const char *text) {
+    return sp_call_adopt(site->op, sp_placeholders_fill(text, true, value_of, site));
 }
 
-/* Takes the word at `*text`, without its quotes, and moves past it. */
-static const char *take_word(sp_op *op, const char **text) {
-    const char *next = *text;
-    char *word = sp_call_alloc(op, strlen(next) + 1), *end = word;
-    char quote = '\0';
-    for (; *next && (quote || !strchr(SPACE, *next)); next++) {
-        if (*next == quote)
-            quote = '\0';
-        else if (!quote && strchr("'\"", *next))
-            quote = *next;
-        else
-            *end++ = *next;
-    }
-    if (quote)
-        sp_op_fail(op, "the setting \"command\" has no closing %c after: %s", quote, *text);
-    *text = next;
-    return word;
-}
-
-static const char *const *split_command(sp_op *op, const struct server_site *site,
-                                        const char *text) {
-    const char **words = sp_call_alloc(op, (strlen(text) + 1) * sizeof *words), **end = words;
-    while (*(text += strspn(text, SPACE)))
-        *end++ = expand(op, site, take_word(op, &text));
+static const char *const *split_command(struct server_site *site, const char *text) {
+    const char *unclosed = NULL, **words = sp_words_split(text, &unclosed);
+    if (!words)
+        sp_op_fail(site->op, "the setting \"command\" has no closing %c after: %s",
+                   *strpbrk(unclosed, "'\""), unclosed);
+    for (const char **word = sp_call_adopt(site->op, words); *word; word++)
+        *word = expand(site, *word);
     return words;
+}
+
+static void publish(struct server_site *site, const char *endpoint) {
+    sp_op *op = site->op;
+    sp_op_publish(op, "%s", endpoint);
+    sp_op_publish_part(op, "dir", "%s", site->directory);
+    if (site->socket)
+        sp_op_publish_part(op, "socket", "%s", site->socket);
+    if (site->port) {
+        sp_op_publish_part(op, "host", "127.0.0.1");
+        sp_op_publish_part(op, "port", "%u", site->port);
+        sp_op_publish_part(op, "url", "http://127.0.0.1:%u", site->port);
+    }
+    if (strstr(endpoint, "://"))
+        sp_op_publish_part(op, "url", "%s", endpoint);
 }
 
 static bool accepts(const void *address, socklen_t size) {
@@ -184,7 +180,8 @@ void sp_server_start(sp_op *op) {
     if (!strstr(text, "{port}") && !strstr(text, "{socket}"))
         sp_op_fail(op, "the command must use {port} or {socket}, to listen there: %s", text);
     const char *user = geteuid() == 0 ? sp_op_setting(op, "user") : NULL;
-    struct server_site site = {.directory = sp_op_server_directory(op, user),
+    struct server_site site = {.op = op,
+                               .directory = sp_op_server_directory(op, user),
                                .ready = sp_op_setting(op, "ready")};
     if (site.ready && !*site.ready)
         site.ready = NULL;
@@ -194,8 +191,8 @@ void sp_server_start(sp_op *op) {
         site.port = free_port(op);
     if (!endpoint)
         endpoint = site.port ? "127.0.0.1:{port}" : "{socket}";
-    sp_op_publish(op, "%s", expand(op, &site, endpoint));
-    sp_command command = {.arguments = split_command(op, &site, text), .user = user};
+    publish(&site, expand(&site, endpoint));
+    sp_command command = {.arguments = split_command(&site, text), .user = user};
     sp_op_start_server(op, &command, is_ready, &site);
 }
 
@@ -204,4 +201,5 @@ const sp_provider sp_server = {
     .start = sp_server_start,
     .probe = sp_op_check_servers,
     .settings = "command endpoint ready user",
+    .parts = "url host port socket dir",
 };

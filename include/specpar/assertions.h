@@ -81,6 +81,12 @@
 
 /* The path or connection string of the running spec's lease on a resource, valid until the lease
  * ends. Without an sp_uses for it, this fails as `undeclared-use` and stops the body. */
-#define sp_endpoint(resource) sp_endpoint_(&sp_resource_of_##resource, __FILE__, __LINE__)
+#define sp_endpoint(resource)                                                                      \
+    sp_endpoint_(sp_find_endpoint_(&sp_resource_of_##resource, __FILE__, __LINE__))
+/* One part of it, such as "url", "host", "port", "name" or "user". If the provider has no such
+ * part, this fails and stops the body. */
+#define sp_endpoint_part(resource, part)                                                           \
+    sp_endpoint_(                                                                                  \
+        sp_find_endpoint_part_(&sp_resource_of_##resource, #resource, (part), __FILE__, __LINE__))
 
 #endif

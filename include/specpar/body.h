@@ -35,6 +35,9 @@ void sp_thread_attach(sp_owner owner);
  * recorded, if it has none. */
 const char *sp_find_endpoint_(const sp_resource *resource, const char *file, int line);
 
+const char *sp_find_endpoint_part_(const sp_resource *resource, const char *name, const char *part,
+                                   const char *file, int line);
+
 /* Leaves the running body by longjmp; on a thread that a test started, ends that thread. */
 __attribute__((noreturn)) void sp_stop_(void);
 

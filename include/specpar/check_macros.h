@@ -88,8 +88,7 @@ enum {
     sp_check_strings_(SP_SITE_(assertion, flags), text, SP_STRING_(left), SP_STRING_(right))
 #endif
 
-static inline const char *sp_endpoint_(const sp_resource *resource, const char *file, int line) {
-    const char *endpoint = sp_find_endpoint_(resource, file, line);
+static inline const char *sp_endpoint_(const char *endpoint) {
     if (!endpoint)
         SP_STOP_();
     return endpoint;

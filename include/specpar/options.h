@@ -16,6 +16,8 @@
 #define sp_concurrent() SP_NUMBER_OPTION_(SP_OPTION_CONCURRENT_, 0)
 /* It runs beside no other spec. */
 #define sp_isolate() SP_NUMBER_OPTION_(SP_OPTION_ISOLATE_, 0)
+/* It runs beside no other spec with a lock of this name, which is a string. */
+#define sp_lock(name) sp_text_option_(SP_OPTION_LOCK_, (name), SP_NULL_, __FILE__, __LINE__)
 /* It runs in a process of its own. */
 #define sp_own_process() SP_NUMBER_OPTION_(SP_OPTION_OWN_PROCESS_, 0)
 
@@ -102,6 +104,12 @@ enum {
     SP_OPTION_EAGER_,
     SP_OPTION_SETTING_,
     SP_OPTION_PROVIDER_,
+    SP_OPTION_LOCK_,
+    /* These four are for spec-par-programs. */
+    SP_OPTION_PROGRAM_,
+    SP_OPTION_WIDTH_,
+    SP_OPTION_AFTER_,
+    SP_OPTION_SETUP_CALL_,
     SP_OPTION_NOTHING_
 };
 

@@ -18,7 +18,10 @@ extern "C" {
  *   locale    the cluster's; by default C.UTF-8
  *   config    lines to add to postgresql.conf
  * For either kind:
- *   template  the database that sp_setup starts from a copy of; by default template0 */
+ *   template  the database that sp_setup starts from a copy of; by default template0
+ *   migrations  a .sql file, or a folder of them, to apply before sp_setup
+ *
+ * Its parts are url, host, port, name and user. */
 extern const sp_provider sp_postgres;
 
 #ifdef __cplusplus

@@ -51,10 +51,16 @@ typedef struct sp_provider {
     /* The keys that it reads with sp_op_setting, separated by spaces. Any other key then rejects
      * the plan. NULL accepts all. */
     const char *settings;
+    /* The parts that it may publish, separated by spaces, so that a placeholder for another can be
+     * rejected before the run. NULL says nothing. */
+    const char *parts;
 } sp_provider;
 
 /* Gives the endpoint that `start` or `open_namespace` made. */
 __attribute__((format(printf, 2, 3))) void sp_op_publish(sp_op *op, const char *format, ...);
+/* After that, gives one of its parts, for sp_endpoint_part and placeholders such as {db.port}. */
+__attribute__((format(printf, 3, 4))) void sp_op_publish_part(sp_op *op, const char *part,
+                                                              const char *format, ...);
 /* The resource's endpoint ("" until published); in `drop_namespace` and `keep_namespace`, the
  * namespace's. */
 const char *sp_op_endpoint(const sp_op *op);

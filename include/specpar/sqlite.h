@@ -14,7 +14,8 @@ extern "C" {
  * of what sp_setup left in that file's directory, and a reset puts that back. Every connection that
  * a process with specs opens to one of these files starts with a busy timeout.
  *
- * Setting: "busy_timeout_ms" (default 30000). */
+ * Settings: "busy_timeout_ms" (default 30000), and "migrations": a .sql file, or a folder of them,
+ * to apply before sp_setup. Its parts are url and name. */
 extern const sp_provider sp_sqlite;
 
 #ifdef __cplusplus

@@ -72,7 +72,7 @@ static struct exact real_part(sp_number_ number) {
 }
 
 /* How a sum compares with 0, by long multiplication: column by column, from the lowest. */
-static enum order sign_of(const struct term *terms, size_t count) {
+static enum ordering sign_of(const struct term *terms, size_t count) {
     int lowest = INT_MAX, highest = INT_MIN;
     for (const struct term *term = terms; term < terms + count; term++) {
         int exponent = term->left->exponent + term->right->exponent;
@@ -104,11 +104,11 @@ static sp_real_ plain(sp_number_ number) {
     return number.negative ? -whole : number.magnitude ? whole : number.real;
 }
 
-static enum order order_of_reals(sp_real_ left, sp_real_ right) {
+static enum ordering order_of_reals(sp_real_ left, sp_real_ right) {
     return left < right ? LESS : left > right ? GREATER : EQUAL;
 }
 
-enum order sp_order_of(sp_number_ left, sp_number_ right) {
+enum ordering sp_order_of(sp_number_ left, sp_number_ right) {
     if (is_nan(left.real) || is_nan(right.real) || left.imaginary != right.imaginary)
         return UNORDERED;
     if (is_plain(left) && is_plain(right))

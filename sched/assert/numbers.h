@@ -6,14 +6,14 @@
 
 #include <specpar/numbers.h>
 
-enum order {
+enum ordering {
     LESS = 1,
     EQUAL = 2,
     GREATER = 4,
     UNORDERED = 8 /* a NaN, or imaginary parts that differ */
 };
 
-enum order sp_order_of(sp_number_ left, sp_number_ right);
+enum ordering sp_order_of(sp_number_ left, sp_number_ right);
 
 /* Appends the label and the number, with errno unchanged. */
 void sp_add_number(struct buffer *out, const char *label, sp_number_ number);

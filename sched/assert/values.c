@@ -55,8 +55,8 @@ static sp_number_ number_of(const struct value *value) {
                         .negative = value->negative};
 }
 
-static enum order order_of(unsigned assertion, const struct value *left,
-                           const struct value *right) {
+static enum ordering order_of(unsigned assertion, const struct value *left,
+                              const struct value *right) {
     if (is_real(left) || is_real(right))
         return sp_order_of(number_of(left), number_of(right));
     /* The (void *)-1 that mmap and shmat fail with must not pass as different from -1. */

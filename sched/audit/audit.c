@@ -62,7 +62,9 @@ static void open_subject(struct audit *audit, uint32_t index) {
                  {node->file, node->line},
                  planned->own_process || planned->isolate,
                  planned->claims,
-                 planned->claim_count},
+                 planned->claim_count,
+                 planned->locks,
+                 planned->lock_count},
         .obstacle = "the audit ended before it could run it",
         .evidence = sp_alloc(planned->claim_count, sizeof *subject->evidence)};
     if (!planned->run_count)
@@ -74,6 +76,10 @@ static void open_subject(struct audit *audit, uint32_t index) {
     for (enum promise promise = 0; promise < PROMISE_COUNT; promise++)
         subject->verdicts[promise].standing =
             made >> promise & 1 ? STANDING_OPEN : STANDING_NOT_MADE;
+    for (enum promise promise = PROMISE_GLOBALS;
+         planned->spec->is_program && promise < PROMISE_COUNT; promise++)
+        sp_audit_doubt(audit, index, promise,
+                       "it is another program, whose process is not watched");
 }
 
 void sp_audit_open(struct audit *audit, const struct plan *plan) {

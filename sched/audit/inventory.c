@@ -1,7 +1,7 @@
 #include "sched/audit/inventory.h"
 
 #include "sched/base/memory.h"
-#include "sched/plan/names.h"
+#include "sched/base/names.h"
 
 #include <stdlib.h>
 #include <string.h>

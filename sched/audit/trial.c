@@ -191,6 +191,8 @@ static void judge_leak(struct audit *audit, const struct audit_trial *rounds, ui
 /* A library's first use leaves things too, so only what is left every time counts. */
 enum trial_ending sp_trial(struct audit *audit, uint32_t spec, enum audit_mode audit_mode,
                            struct audited_failure *failure) {
+    if (audit_mode == AUDIT_OBSERVE && audit->plan->specs[spec].spec->is_program)
+        audit_mode = AUDIT_OFF;
     struct audit_trial rounds[TRACING_ROUND];
     uint32_t count = 0;
     do {

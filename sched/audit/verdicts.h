@@ -15,6 +15,8 @@ struct audited_spec {
     bool keeps_apart; /* it has a process of its own, or runs beside no other spec */
     const struct claim *claims;
     uint32_t claim_count;
+    const uint32_t *locks;
+    uint32_t lock_count;
 };
 
 struct audited_resource {

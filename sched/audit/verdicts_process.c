@@ -58,6 +58,10 @@ static bool may_share_process(const struct audited_spec *a, const struct audited
                               const struct audited_resource *resources) {
     if (a == b || a->keeps_apart || b->keeps_apart)
         return false;
+    for (uint32_t i = 0; i < a->lock_count; i++)
+        for (uint32_t j = 0; j < b->lock_count; j++)
+            if (a->locks[i] == b->locks[j])
+                return false;
     for (const struct claim *x = a->claims; x && x < a->claims + a->claim_count; x++)
         for (const struct claim *y = b->claims; y && y < b->claims + b->claim_count; y++)
             if (x->resource == y->resource && (!sp_claims_may_overlap(x->contract, y->contract) ||

@@ -113,6 +113,10 @@ static bool watch(struct reporter *self, const struct event *event, struct buffe
     if (event->kind != EVENT_RESULT || result->label || result->node != observer->test->node ||
         event->executable != observer->test->executable)
         return true;
+    /* A program's inner tests share its node: any failure counts, and then any pass. */
+    if (observer->outcome == SP_FAILED || observer->outcome == SP_FLAKY ||
+        (observer->outcome == SP_PASSED && result->outcome == SP_SKIPPED))
+        return true;
     observer->outcome = result->outcome;
     struct text message = result->message;
     for (uint32_t i = 0; result->outcome == SP_FLAKY && i < result->attempt_count; i++)
@@ -205,6 +209,8 @@ void sp_bisect_trial_command(const struct bisect_trial *trial, struct buffer *co
     add_flags(trial, command);
     for (uint32_t i = 0; i < trial->member_count; i++)
         sp_shell_add_filter(command, trial->members[i]->path);
+    if (sp_options_add_suite(trial->options, NULL, command))
+        return;
     bool *named = sp_alloc(executables->count, sizeof *named);
     for (uint32_t i = 0; i < trial->member_count; i++) {
         uint32_t executable = trial->members[i]->executable;

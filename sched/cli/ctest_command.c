@@ -5,6 +5,8 @@
 
 static enum exit_status print_script(const struct options *options, const void *settings) {
     (void)settings;
+    if (options->config)
+        return sp_complain(STATUS_USAGE, "ctest takes spec executables; name one, or a directory");
     struct session session;
     enum exit_status status = sp_session_open(&session, options);
     if (status == STATUS_PASSED)
@@ -21,7 +23,7 @@ const struct cli_command sp_ctest_command = {
         "lock for each of its resources. Each test runs spec-par with the options given here.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
-    .omitted = (const char *const[]){"filter", "failed", "shard", "durations", "exit-skipped",
-                                     "discovered", NULL},
+    .omitted = (const char *const[]){"programs", "config", "filter", "failed", "shard", "durations",
+                                     "exit-skipped", "discovered", NULL},
     .run = print_script,
 };

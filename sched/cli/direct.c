@@ -1,9 +1,9 @@
 /* sp_main: a spec executable is a worker if a runner started it, and else its own runner. */
 #include "sched/base/memory.h"
 #include "sched/cli/invoke.h"
-#include "sched/cli/mark.h"
 #include "sched/cli/run.h"
 #include "sched/declare/registry.h"
+#include "sched/protocol/mark.h"
 #include "sched/report/shell.h"
 #include "sched/worker/worker.h"
 
@@ -94,7 +94,7 @@ static const struct cli_command direct_run = {
                    "writes JUnit, JSON, trace and HTML reports, and can list, check, cost, audit "
                    "and bisect.\n",
     .groups = FLAGS_ALL,
-    .omitted = (const char *const[]){"unmarked", "launcher", NULL},
+    .omitted = (const char *const[]){"programs", "config", "unmarked", "launcher", NULL},
     .flags = referred_flags,
     .settings_size = sizeof(struct referral),
     .run = run_directly,

@@ -14,12 +14,12 @@ extern const struct cli_command sp_audit_command;
 extern const struct cli_command sp_bisect_command;
 extern const struct cli_command sp_reap_command;
 extern const struct cli_command sp_ctest_command;
+extern const struct cli_command sp_init_command;
 
 /* The first is the default. */
 static const struct cli_command *const commands[] = {
-    &sp_run_command,  &sp_list_command,  &sp_check_command,
-    &sp_cost_command, &sp_audit_command, &sp_bisect_command,
-    &sp_reap_command, &sp_ctest_command, NULL,
+    &sp_run_command,    &sp_list_command, &sp_check_command, &sp_cost_command, &sp_audit_command,
+    &sp_bisect_command, &sp_reap_command, &sp_ctest_command, &sp_init_command, NULL,
 };
 
 static const struct cli_command *find_command(const char *name) {
@@ -57,7 +57,8 @@ static int invoke(int argc, char **argv) {
         return sp_invoke(&invocation, argc, argv);
     }
     if (named->takes_executables)
-        invocation.take_arguments = sp_search_executables;
+        invocation.take_arguments =
+            named == &sp_init_command ? sp_take_programs : sp_search_executables;
     return sp_invoke(&invocation, argc - 1, argv + 1);
 }
 

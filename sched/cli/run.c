@@ -23,8 +23,9 @@ static void add_reporter(struct reporter_list *reporters, struct reporter *repor
     *APPEND(reporters->reporters, reporters->count) = reporter;
 }
 
-static void add_rerun(const void *options, const char *executable, struct buffer *command) {
-    sp_options_rerun(options, executable, command);
+static void add_rerun(const void *options, const char *executable, const char *program,
+                      struct buffer *command) {
+    sp_options_rerun(options, executable, program, command);
 }
 
 static struct console_options console_on(FILE *stream, const struct options *options) {

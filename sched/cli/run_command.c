@@ -28,6 +28,10 @@ static const struct flag flags[] = {
 /* One process means the executable's own, so this one becomes it. A debugger follows. */
 static enum exit_status become_executable(const struct options *options,
                                           const struct report_options *reports) {
+    if (options->programs || options->config)
+        return sp_complain(
+            STATUS_USAGE,
+            "--no-fork is for a spec executable: run any other program in the debugger itself");
     if (options->executables.count > 1)
         return sp_complain(STATUS_USAGE, "--no-fork runs one executable, not %u",
                            options->executables.count);

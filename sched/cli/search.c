@@ -3,7 +3,7 @@
 #include "sched/base/memory.h"
 #include "sched/base/nearest.h"
 #include "sched/cli/command.h"
-#include "sched/cli/marked.h"
+#include "sched/session/marked.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -40,10 +40,14 @@ static enum exit_status add_file(struct file_search *search, const char *path,
     enum marking marking = search->options->unmarked ? MARK_PRESENT : sp_read_marking(path);
     if (marking == MARK_UNREADABLE)
         return sp_complain(STATUS_USAGE, "cannot read %s: %s", path, strerror(errno));
-    if (marking == MARK_ABSENT)
-        return sp_complain(STATUS_USAGE, "%s is not a spec executable%s", path,
-                           access(path, X_OK) == 0 ? "; if it starts one, add --unmarked" : "");
-    return add_executable(search, path, file);
+    if (marking == MARK_PRESENT)
+        return add_executable(search, path, file);
+    bool runs = access(path, X_OK) == 0;
+    sp_complain(STATUS_USAGE, "%s is not a spec executable%s", path,
+                runs ? "; if it starts one, add --unmarked" : "");
+    if (runs)
+        sp_advise("to run it as any other test program, add --programs");
+    return STATUS_USAGE;
 }
 
 /* Whether the entry is a spec executable, or a link to one. Links to directories are not followed.
@@ -81,9 +85,11 @@ static enum exit_status add_directory(struct file_search *search, const char *pa
         }
     }
     fts_close(tree);
-    return found
-               ? status
-               : sp_complain(STATUS_USAGE, "no spec executable is in %s; has it been built?", path);
+    if (found)
+        return status;
+    sp_complain(STATUS_USAGE, "no spec executable is in %s; has it been built?", path);
+    sp_advise("for the tests of a CMake or Meson build, add --programs");
+    return STATUS_USAGE;
 }
 
 /* Offers `path` with each entry of its deepest directory that exists in place of the next part. */
@@ -123,7 +129,26 @@ static enum exit_status refuse_missing(const char *path) {
     return STATUS_USAGE;
 }
 
+enum exit_status sp_take_programs(struct options *options, const struct words *paths) {
+    if (!paths->count)
+        return sp_complain(STATUS_USAGE, "name a test program or a build directory; see --help");
+    for (uint32_t i = 0; i < paths->count; i++)
+        if (access(paths->items[i], F_OK) != 0)
+            return refuse_missing(paths->items[i]);
+    options->operands = *paths;
+    return STATUS_PASSED;
+}
+
 enum exit_status sp_search_executables(struct options *options, const struct words *paths) {
+    if (options->programs)
+        return sp_take_programs(options, paths);
+    if (options->config && paths->count)
+        return sp_complain(STATUS_USAGE, "--config takes no operand: put '%s' in the file",
+                           paths->items[0]);
+    if (!paths->count && !options->config && access(DEFAULT_CONFIG, F_OK) == 0)
+        options->config = DEFAULT_CONFIG;
+    if (options->config)
+        return access(options->config, R_OK) == 0 ? STATUS_PASSED : refuse_missing(options->config);
     if (!paths->count)
         return sp_complain(STATUS_USAGE, "name a spec executable or a directory; see --help");
     struct file_search search = {.options = options};

@@ -8,4 +8,7 @@
  * Otherwise prints why not, and returns STATUS_USAGE. */
 enum exit_status sp_search_executables(struct options *options, const struct words *paths);
 
+/* The same for the operands of --programs, which it borrows. */
+enum exit_status sp_take_programs(struct options *options, const struct words *paths);
+
 #endif

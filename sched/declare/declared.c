@@ -67,9 +67,14 @@ void sp_mistake(struct place place, const char *code, const char *format, ...) {
         sp_verdict_fail(place.file, (int)place.line, message.data);
     } else if (sp_declared.mistake_count < MAX_MISTAKES && !is_known(place, message.data)) {
         *APPEND(sp_declared.mistakes, sp_declared.mistake_count) =
-            (struct mistake){place, code, sp_keep_text(message.data, message.size)};
+            (struct mistake){place, code, sp_keep_text(message.data, message.size), false};
     }
     sp_buffer_free(&message);
+}
+
+void sp_declare_warning(struct place place, const char *code, const char *message) {
+    *APPEND(sp_declared.mistakes, sp_declared.mistake_count) =
+        (struct mistake){place, code, sp_keep_text(message, strlen(message)), true};
 }
 
 static const char *source_of(const sp_node *node) {

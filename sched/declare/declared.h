@@ -45,6 +45,8 @@ struct declared {
     uint32_t added;
     struct mistake *mistakes;
     uint32_t mistake_count;
+    const char **others; /* as in a catalogue */
+    uint32_t other_count;
     void (*cxx_guard)(sp_body_ body, void *self, const void *data);
     void (*cxx_route_streams)(void);
 };
@@ -58,6 +60,9 @@ static inline struct place sp_place_of(const sp_node *node) {
 /* Records a reason to reject the plan; once the registry is built, fails the running test. */
 __attribute__((format(printf, 3, 4))) void sp_mistake(struct place place, const char *code,
                                                       const char *format, ...);
+
+/* Records a warning for the checker to show. `message` is copied. */
+void sp_declare_warning(struct place place, const char *code, const char *message);
 
 /* Copies that live as long as the program. */
 void *sp_keep(const void *object, size_t size);

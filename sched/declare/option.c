@@ -95,6 +95,31 @@ static void add_tag(sp_target_ *target, const sp_option *option) {
     target->node->tag_count++;
 }
 
+static void add_lock(sp_target_ *target, const sp_option *option) {
+    struct spec *spec = target->spec;
+    if (!require(option, option->text_ && *option->text_, "a name that is not NULL or empty") ||
+        !within(option, spec->lock_count + 1, MAX_CLAIMS, "locks in one spec"))
+        return;
+    for (uint32_t i = 0; i < spec->lock_count; i++)
+        if (strcmp(spec->locks[i], option->text_) == 0)
+            return;
+    *APPEND(spec->locks, spec->lock_count) = option->text_;
+}
+
+static void add_predecessor(sp_target_ *target, const sp_option *option) {
+    *APPEND(target->spec->predecessors, target->spec->predecessor_count) =
+        *(const struct predecessor *)option->object_;
+}
+
+static void set_width(sp_target_ *target, const sp_option *option) {
+    target->spec->width = (uint32_t)option->number_;
+}
+
+static void set_setup_call(sp_target_ *target, const sp_option *option) {
+    target->resource_code->setup_call = option->object_;
+    target->resource->setup = option->text_;
+}
+
 static void check_key(const sp_target_ *target, const sp_option *option) {
     const char *settings = target->resource_code->provider->settings;
     if (!settings)
@@ -142,6 +167,8 @@ static void set_flag(sp_target_ *target, const sp_option *option) {
         target->spec->isolate = true;
     else if (option->kind_ == SP_OPTION_OWN_PROCESS_)
         target->spec->own_process = true;
+    else if (option->kind_ == SP_OPTION_PROGRAM_)
+        target->spec->is_program = true;
     else
         target->resource->eager = true;
 }
@@ -239,6 +266,11 @@ static const struct rule {
     [SP_OPTION_EAGER_] = {"sp_eager", set_flag, ON_RESOURCE, false, 0, 0},
     [SP_OPTION_SETTING_] = {"sp_setting", add_setting, ON_RESOURCE, false, 0, 0},
     [SP_OPTION_PROVIDER_] = {"SP_RESOURCE", set_provider, ON_RESOURCE, true, 0, 0},
+    [SP_OPTION_LOCK_] = {"sp_lock", add_lock, ON_SPEC, false, 0, 0},
+    [SP_OPTION_PROGRAM_] = {"path", set_flag, ON_SPEC, false, 0, 0},
+    [SP_OPTION_WIDTH_] = {"PROCESSORS", set_width, ON_SPEC, true, 0, 0},
+    [SP_OPTION_AFTER_] = {"DEPENDS", add_predecessor, ON_SPEC, false, 0, 0},
+    [SP_OPTION_SETUP_CALL_] = {"setup", set_setup_call, ON_RESOURCE, true, 0, 0},
 };
 
 const char *sp_option_name(int kind) {

@@ -31,6 +31,7 @@ static void add_project(struct registry *registry) {
 
 static void add_resource(struct registry *registry, sp_node *declaration) {
     static const sp_provider no_provider;
+    sp_sort_declarations(&declaration->children);
     /* Claims find the index here. */
     declaration->order = registry->catalogue.resource_count++;
     struct resource *resource = &registry->catalogue.resources[declaration->order];
@@ -203,6 +204,8 @@ static void build(void) {
         add_all(&the_registry);
     the_registry.catalogue.mistakes = sp_declared.mistakes;
     the_registry.catalogue.mistake_count = sp_declared.mistake_count;
+    the_registry.catalogue.others = sp_declared.others;
+    the_registry.catalogue.other_count = sp_declared.other_count;
     the_registry.cxx_guard = sp_declared.cxx_guard;
     the_registry.cxx_route_streams = sp_declared.cxx_route_streams;
     sp_declared.phase = BUILT;

@@ -23,10 +23,16 @@ struct sp_class {
     uint32_t extension_count;
 };
 
+/* In place of sp_setup's function. */
+struct setup_call {
+    void (*run)(sp_op *op, const char *endpoint, const struct setup_call *call);
+};
+
 struct resource_code {
     const sp_resource *handle;
     const sp_provider *provider;
     void (*setup)(const char *endpoint);
+    const struct setup_call *setup_call;
     void (*decoys)(const char *endpoint); /* only an audit calls it */
 };
 

@@ -56,7 +56,7 @@ static void begin(struct recorder *recorder, const struct plan *plan) {
 static void time_failure(struct recorder *recorder, const struct event *event) {
     const struct result *result = event->result;
     struct buffer path = {0};
-    sp_result_path(event, &path);
+    sp_catalogue_path(event->plan->executables[event->executable].catalogue, result->node, &path);
     *APPEND(recorder->failures, recorder->failure_count) =
         (struct run_span){recorder->history->keys[event->executable], sp_buffer_take(&path),
                           result->start / 1000, (result->start + result->duration) / 1000};

@@ -1,6 +1,8 @@
 #include "sched/keeper/calls.h"
 
 #include "sched/base/memory.h"
+#include "sched/model/endpoint.h"
+#include "sched/model/limits.h"
 #include "sched/step/step.h"
 #include "sched/step/verdict.h"
 
@@ -26,8 +28,9 @@ void sp_local_resources_new(struct worker *worker) {
     worker->resources = sp_alloc(registry->catalogue.resource_count, sizeof(struct local_resource));
     for (uint32_t i = 0; i < registry->catalogue.resource_count; i++) {
         const struct resource *resource = &registry->catalogue.resources[i];
-        uint32_t timeout =
-            resource->timeout_ms ? resource->timeout_ms : worker->setup.resource_timeout_ms;
+        uint32_t run = worker->setup.timeout_ms,
+                 usual = run > DEFAULT_TIMEOUT_MS ? run : DEFAULT_TIMEOUT_MS;
+        uint32_t timeout = resource->timeout_ms ? resource->timeout_ms : usual;
         worker->resources[i] = (struct local_resource){
             .live = {.resource = resource, .code = &registry->resources[i], .timeout_ms = timeout},
             .index = i,
@@ -92,11 +95,16 @@ static bool run_if_any(struct served_request *request, enum step_kind kind,
 }
 
 static void call_setup(void *step, const void *endpoint) {
-    ((struct provider_step *)step)->op.live->code->setup(endpoint);
+    sp_op *op = &((struct provider_step *)step)->op;
+    const struct resource_code *code = op->live->code;
+    if (code->setup_call)
+        code->setup_call->run(op, endpoint, code->setup_call);
+    else
+        code->setup(endpoint);
 }
 
 static bool set_up(struct served_request *request, const char *endpoint) {
-    return !request->local->live.code->setup ||
+    return !request->local->live.resource->setup ||
            run(request, STEP_SETUP, (struct provider_step){.body = call_setup, .data = endpoint});
 }
 
@@ -109,8 +117,8 @@ static enum provider_status start(struct served_request *request) {
     request->local->started = true;
     bool passed =
         run(request, STEP_START, (struct provider_step){.callback = request->provider->start});
-    request->text = request->text ? request->text : sp_copy("");
-    live->endpoint = sp_copy(request->text);
+    request->text = request->text ? request->text : sp_endpoint_new("");
+    live->endpoint = sp_endpoint_copy(request->text);
     return done_if(passed && set_up(request, live->endpoint) &&
                    run_if_any(request, STEP_SAVE_BASELINE, request->provider->save_baseline));
 }
@@ -138,7 +146,7 @@ static enum provider_status open_namespace(struct served_request *request) {
         return PROVIDER_FAILED;
     struct open_namespace *entry = sp_alloc(1, sizeof *entry);
     pthread_mutex_lock(&local->list_lock);
-    *entry = (struct open_namespace){sp_copy(request->namespace), sp_copy(request->text),
+    *entry = (struct open_namespace){sp_copy(request->namespace), sp_endpoint_copy(request->text),
                                      local->namespaces};
     local->namespaces = entry;
     pthread_mutex_unlock(&local->list_lock);
@@ -259,7 +267,7 @@ void sp_provider_serve(struct lane *lane, const struct provider_request *request
     struct provider_reply reply = sp_provider_call(lane, request);
     sp_lane_lock(lane);
     sp_lane_put(lane, RECORD_REPLY, &(uint32_t){reply.status}, sizeof(uint32_t), reply.text,
-                reply.text ? strlen(reply.text) : 0);
+                reply.text ? sp_endpoint_size(reply.text) : 0);
     sp_lane_unlock(lane);
     free(reply.text);
 }

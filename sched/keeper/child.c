@@ -73,12 +73,6 @@ static const char *why_not_run(const char *program, int error) {
                            : "it is not in any directory of PATH, or the user may not run it";
 }
 
-static void reset_all_signals(void) {
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
-}
-
 struct unrecorded_child {
     const struct record *record;
     struct thing thing;
@@ -110,7 +104,7 @@ static struct start_failure launch(const sp_command *command, struct account acc
                                                     .close_descriptors = true,
                                                     .account = &account,
                                                     .own_session = true,
-                                                    .reset_signals = reset_all_signals,
+
                                                     .admit = record_child,
                                                     .context = child};
     struct start_failure failure;

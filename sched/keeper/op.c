@@ -1,6 +1,7 @@
 /* What a provider reads from its op, and how it answers. */
 #include "sched/base/clock.h"
 #include "sched/keeper/owned.h"
+#include "sched/model/endpoint.h"
 #include "sched/model/limits.h"
 #include "sched/step/verdict.h"
 
@@ -8,19 +9,37 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void check_size(sp_op *op, size_t size) {
+    if (size <= MAX_ENDPOINT)
+        return;
+    free(op->published);
+    op->published = NULL;
+    sp_op_fail(op, "the endpoint has %zu bytes; the limit is %d", size, MAX_ENDPOINT);
+}
+
 void sp_op_publish(sp_op *op, const char *format, ...) {
     struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
     sp_buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    size_t size = text.size;
-    if (size > MAX_ENDPOINT) {
-        sp_buffer_free(&text);
-        sp_op_fail(op, "the endpoint has %zu bytes; the limit is %d", size, MAX_ENDPOINT);
-    }
     free(op->published);
-    op->published = sp_buffer_take(&text);
+    op->published = sp_endpoint_new(sp_buffer_text(&text));
+    sp_buffer_free(&text);
+    check_size(op, strlen(op->published));
+}
+
+void sp_op_publish_part(sp_op *op, const char *part, const char *format, ...) {
+    if (!op->published || !part || !*part)
+        sp_op_fail(op, "sp_op_publish_part needs a name, and comes after sp_op_publish");
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    sp_buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    op->published = sp_endpoint_add(op->published, part, sp_buffer_text(&text));
+    sp_buffer_free(&text);
+    check_size(op, sp_endpoint_size(op->published) - strlen(op->published));
 }
 
 const char *sp_op_endpoint(const sp_op *op) {

@@ -26,6 +26,8 @@ const char *sp_mode_name(sp_mode mode) {
 void sp_catalogue_free(struct catalogue *catalogue) {
     for (uint32_t i = 0; i < catalogue->spec_count; i++) {
         free(catalogue->specs[i].claims);
+        free(catalogue->specs[i].locks);
+        free(catalogue->specs[i].predecessors);
         free(catalogue->specs[i].registrations);
     }
     for (uint32_t i = 0; i < catalogue->resource_count; i++)
@@ -36,6 +38,7 @@ void sp_catalogue_free(struct catalogue *catalogue) {
     free(catalogue->tags);
     free(catalogue->registrations);
     free(catalogue->mistakes);
+    free(catalogue->others);
     sp_buffer_free(&catalogue->storage);
     *catalogue = (struct catalogue){0};
 }

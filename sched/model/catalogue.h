@@ -43,6 +43,18 @@ struct registration {
     bool duplicate;    /* the extension already applies here, and runs once */
 };
 
+enum dependence {
+    ORDER_AFTER,
+    ORDER_NEEDS, /* it runs only if that one passed, and selecting it selects that one */
+    ORDER_CLEANS /* selecting that one selects it */
+};
+
+/* A spec that must have ended first. In a catalogue it is always an earlier one. */
+struct predecessor {
+    uint32_t spec;
+    enum dependence order;
+};
+
 struct spec {
     uint32_t node;
     sp_mode mode; /* 0: the default */
@@ -50,6 +62,11 @@ struct spec {
     bool concurrent, isolate, own_process;
     bool has_death_test;
     bool reads_results; /* it has a finalize hook, its own or an extension's */
+    bool is_program; /* its steps only wait for another program, and keep their own time limits */
+    uint32_t width;  /* the slots that it takes; 0 for one */
+    const char **locks;
+    struct predecessor *predecessors;
+    uint32_t lock_count, predecessor_count;
     struct place prepare, before_spec;
     struct claim *claims;
     uint32_t claim_count;
@@ -80,6 +97,7 @@ struct resource {
 struct mistake {
     struct place place;
     const char *code, *message;
+    bool is_warning; /* so it does not */
 };
 
 /* It owns its arrays, and those of its specs and resources. Strings are borrowed: from the
@@ -91,6 +109,8 @@ struct catalogue {
     const char **tags;
     struct registration *registrations; /* the project's */
     struct mistake *mistakes;
+    const char **others; /* the paths of further executables for the same run */
+    uint32_t other_count;
     uint32_t node_count, spec_count, resource_count, tag_count, registration_count, mistake_count;
     sp_mode mode;        /* the project's; 0: none */
     uint32_t timeout_ms; /* the project's; 0: none */

@@ -44,9 +44,13 @@ const char *sp_outcome_name(sp_outcome outcome) {
 
 void sp_result_path(const struct event *event, struct buffer *path) {
     const struct result *result = event->result;
-    if (result->node != NONE)
-        sp_catalogue_path(event->plan->executables[event->executable].catalogue, result->node,
-                          path);
+    if (result->node != NONE) {
+        const struct catalogue *catalogue = event->plan->executables[event->executable].catalogue;
+        sp_catalogue_path(
+            catalogue, result->inner ? catalogue->nodes[result->node].parent : result->node, path);
+    }
+    if (result->inner)
+        sp_buffer_printf(path, "/%s", result->inner);
     if (result->label)
         sp_buffer_printf(path, "%s(%s)", result->node == NONE ? "" : "/", result->label);
 }

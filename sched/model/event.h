@@ -77,6 +77,7 @@ struct result {
     struct text output;
     const struct attempt *attempts;
     uint32_t attempt_count;
+    const char *inner; /* the name of one of the tests that the node's program reported; or NULL */
 };
 
 struct totals {
@@ -125,7 +126,8 @@ struct reporter {
 const char *sp_step_name(enum step_kind kind);
 /* "passed", "flaky", "failed", "skipped" or "not run". */
 const char *sp_outcome_name(sp_outcome outcome);
-/* Appends a result's path: the node's, then "(label)" as a last part if it has a label. */
+/* Appends a result's path: the node's, then "(label)" as a last part if it has a label. An
+ * inner test's name stands in place of the node's own. */
 void sp_result_path(const struct event *event, struct buffer *path);
 void sp_totals_add(struct totals *totals, sp_outcome outcome);
 

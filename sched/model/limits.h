@@ -9,8 +9,9 @@ enum {
     MAX_CLAIMS = 64,      /* in one spec */
     MAX_TAGS = 1024,      /* on one declaration */
     MAX_JOBS = 1024,
-    MAX_STEP_CHILDREN = 4096, /* children of one process whose test is remembered */
-    MAX_INCIDENTS = 100,      /* failures outside any step that are reported of one process */
+    MAX_INNER_TESTS = 1000000, /* in one program's report */
+    MAX_STEP_CHILDREN = 4096,  /* children of one process whose test is remembered */
+    MAX_INCIDENTS = 100,       /* failures outside any step that are reported of one process */
     MAX_TAG_DEPTH = 64,
     MAX_RETRIES = 100,
     MAX_REPEAT = 1000000,

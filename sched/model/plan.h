@@ -40,6 +40,11 @@ struct planned_spec {
     bool isolate;
     struct claim *claims; /* in declaration order, on the plan's resources */
     uint32_t claim_count;
+    uint32_t *locks;                  /* indexes below the plan's `lock_count` */
+    struct predecessor *predecessors; /* those that are in the plan */
+    uint32_t lock_count, predecessor_count;
+    uint32_t width;       /* at most the plan's jobs; 0 for one */
+    uint32_t group;       /* the same spec for all that predecessors join, and else itself */
     uint64_t expected_ns; /* from earlier runs; 0: unknown */
 };
 
@@ -53,7 +58,7 @@ struct plan {
     const struct executable *executables; /* borrowed */
     struct planned_spec *specs;
     struct planned_resource *resources;
-    uint32_t executable_count, spec_count, resource_count;
+    uint32_t executable_count, spec_count, resource_count, lock_count;
     uint64_t test_count; /* selected, in one round */
     uint32_t jobs;       /* slots */
     uint32_t repeat;     /* rounds; at least 1 */

@@ -16,6 +16,7 @@ function(specpar_install_library name description requires libs)
 endfunction()
 
 install(TARGETS spec-par EXPORT specpar)
+install(TARGETS spec-par-programs)
 specpar_install_library(specpar "${specpar_DESCRIPTION}" "" "${jemalloc_flag} -pthread -ldl -lm")
 set(absent_headers)
 foreach(provider client IN ZIP_LISTS specpar_providers specpar_clients)

@@ -3,8 +3,8 @@
 #include "contracts/declarations.h"
 #include "contracts/rules.h"
 #include "sched/base/memory.h"
+#include "sched/base/names.h"
 #include "sched/plan/mismatch.h"
-#include "sched/plan/names.h"
 
 #include <stdlib.h>
 
@@ -113,7 +113,8 @@ static void check_executable(struct checker *checker, uint32_t executable) {
     for (uint32_t i = 0; i < catalogue->mistake_count; i++) {
         const struct mistake *mistake = &catalogue->mistakes[i];
         begin(&checker->listener, mistake->code, NONE);
-        say(&checker->listener, REMARK_ERROR, mistake->place, "%s", mistake->message);
+        say(&checker->listener, mistake->is_warning ? REMARK_WARNING : REMARK_ERROR, mistake->place,
+            "%s", mistake->message);
     }
     check_contexts(checker, catalogue);
     check_registrations(checker, NONE, catalogue->registrations, catalogue->registration_count);

@@ -13,6 +13,7 @@
 
 enum spec_state {
     SPEC_OVER,
+    SPEC_HELD, /* until its predecessors are over */
     SPEC_QUEUED,
     SPEC_SUSPENDED, /* until a resource of its has started */
     SPEC_RUNNING
@@ -25,6 +26,12 @@ struct spec_entry {
     uint32_t obstacle; /* the lease that last kept it from a slot, or NONE */
     uint32_t wanted;   /* further slots */
     uint64_t waiting_since;
+};
+
+struct succession {
+    uint32_t awaited; /* predecessors that are not yet over */
+    uint32_t *successors;
+    uint32_t successor_count;
 };
 
 enum readiness {
@@ -44,7 +51,9 @@ struct dispatcher {
     const struct plan *plan;
     struct queue *queue;
     struct spec_entry *specs;
+    struct succession *successions; /* by spec */
     struct resource_entry *resources;
+    uint32_t idle_slots; /* those of `free_slots` that wide specs take up */
     struct heap free_slots, to_start, to_abandon;
     uint32_t *wanting; /* the running specs that want further slots */
     uint32_t wanting_count;
@@ -83,10 +92,10 @@ static void cancel(struct dispatcher *dispatcher, uint32_t spec, uint32_t cause)
         return;
     entry->cancelled = true;
     entry->cause = cause;
-    if (entry->state == SPEC_QUEUED || entry->state == SPEC_SUSPENDED) {
+    if (entry->state == SPEC_QUEUED || entry->state == SPEC_SUSPENDED)
         sp_queue_leave(dispatcher->queue, spec);
+    if (entry->state != SPEC_OVER && entry->state != SPEC_RUNNING)
         abandon(dispatcher, spec);
-    }
 }
 
 static void enqueue(struct dispatcher *dispatcher, uint32_t spec) {
@@ -100,8 +109,37 @@ static void add_spec(struct dispatcher *dispatcher, uint32_t spec) {
         struct resource_entry *resource = &dispatcher->resources[planned->claims[i].resource];
         *APPEND(resource->users, resource->user_count) = spec;
     }
+    for (uint32_t i = 0; i < planned->predecessor_count; i++) {
+        struct succession *earlier = &dispatcher->successions[planned->predecessors[i].spec];
+        if (!dispatcher->plan->specs[planned->predecessors[i].spec].run_count)
+            continue;
+        *APPEND(earlier->successors, earlier->successor_count) = spec;
+        dispatcher->successions[spec].awaited++;
+    }
     dispatcher->specs_left++;
-    enqueue(dispatcher, spec);
+    dispatcher->specs[spec].state = SPEC_HELD;
+    if (!dispatcher->successions[spec].awaited)
+        enqueue(dispatcher, spec);
+}
+
+static void end_spec(struct dispatcher *dispatcher, uint32_t spec) {
+    const struct succession *succession = &dispatcher->successions[spec];
+    dispatcher->specs_left--;
+    for (uint32_t i = 0; i < succession->successor_count; i++) {
+        uint32_t later = succession->successors[i];
+        if (!--dispatcher->successions[later].awaited &&
+            dispatcher->specs[later].state == SPEC_HELD)
+            enqueue(dispatcher, later);
+    }
+}
+
+static uint32_t extra_width(const struct dispatcher *dispatcher, uint32_t spec) {
+    uint32_t width = dispatcher->plan->specs[spec].width;
+    return width ? width - 1 : 0;
+}
+
+static size_t usable_slots(const struct dispatcher *dispatcher) {
+    return dispatcher->free_slots.count - dispatcher->idle_slots;
 }
 
 struct dispatcher *sp_dispatcher_new(const struct plan *plan) {
@@ -109,6 +147,7 @@ struct dispatcher *sp_dispatcher_new(const struct plan *plan) {
     dispatcher->plan = plan;
     dispatcher->queue = sp_queue_new(plan);
     dispatcher->specs = sp_alloc(plan->spec_count, sizeof *dispatcher->specs);
+    dispatcher->successions = sp_alloc(plan->spec_count, sizeof *dispatcher->successions);
     dispatcher->resources = sp_alloc(plan->resource_count, sizeof *dispatcher->resources);
     dispatcher->wanting = sp_alloc(plan->jobs, sizeof *dispatcher->wanting);
     for (uint32_t i = 0; i < plan->jobs; i++)
@@ -127,6 +166,9 @@ struct dispatcher *sp_dispatcher_new(const struct plan *plan) {
 void sp_dispatcher_free(struct dispatcher *dispatcher) {
     for (uint32_t i = 0; i < dispatcher->plan->resource_count; i++)
         free(dispatcher->resources[i].users);
+    for (uint32_t i = 0; i < dispatcher->plan->spec_count; i++)
+        free(dispatcher->successions[i].successors);
+    free(dispatcher->successions);
     sp_queue_free(dispatcher->queue);
     sp_heap_free(&dispatcher->free_slots);
     sp_heap_free(&dispatcher->to_start);
@@ -152,7 +194,7 @@ static bool grant_abandon(struct dispatcher *dispatcher, struct grant *grant) {
     if (!dispatcher->to_abandon.count)
         return false;
     uint32_t spec = (uint32_t)sp_heap_pop(&dispatcher->to_abandon);
-    dispatcher->specs_left--;
+    end_spec(dispatcher, spec);
     *grant = (struct grant){GRANT_ABANDON, spec, NONE, dispatcher->specs[spec].cause, 0};
     return true;
 }
@@ -199,6 +241,7 @@ static bool grant_admit(struct dispatcher *dispatcher, uint32_t spec, uint64_t n
     uint32_t obstacle = NONE;
     if (sp_queue_try_lease(dispatcher->queue, &obstacle)) {
         set_state(dispatcher, spec, SPEC_RUNNING);
+        dispatcher->idle_slots += extra_width(dispatcher, spec);
         *grant = (struct grant){GRANT_ADMIT, spec, take_slot(dispatcher), entry->obstacle,
                                 entry->obstacle == NONE ? now : entry->waiting_since};
         return true;
@@ -224,16 +267,16 @@ static void suspend(struct dispatcher *dispatcher, uint32_t spec, uint64_t now) 
 
 static bool grant_slot(struct dispatcher *dispatcher, uint64_t now, struct grant *grant) {
     dispatcher->keeping_slots = false;
-    if (!dispatcher->free_slots.count || dispatcher->eager_left)
+    if (!usable_slots(dispatcher) || dispatcher->eager_left)
         return false;
     uint32_t wide = first_to_widen(dispatcher);
     for (;;) {
         uint32_t spec = sp_queue_first(dispatcher->queue);
         if (spec == NONE || (wide != NONE && sp_queue_precedes(dispatcher->queue, wide, spec)))
             break;
-        dispatcher->keeping_slots = now < dispatcher->grace_end &&
-                                    dispatcher->suspended_count >= dispatcher->free_slots.count;
-        if (dispatcher->keeping_slots)
+        dispatcher->keeping_slots =
+            now < dispatcher->grace_end && dispatcher->suspended_count >= usable_slots(dispatcher);
+        if (dispatcher->keeping_slots || extra_width(dispatcher, spec) >= usable_slots(dispatcher))
             return false;
         if (need_resources(dispatcher, spec)) {
             if (grant_admit(dispatcher, spec, now, grant))
@@ -300,10 +343,11 @@ void sp_dispatcher_narrow(struct dispatcher *dispatcher, uint32_t spec, uint32_t
 void sp_dispatcher_finish(struct dispatcher *dispatcher, uint32_t spec, uint32_t slot, bool again) {
     sp_dispatcher_want(dispatcher, spec, 0);
     sp_heap_push(&dispatcher->free_slots, slot);
+    dispatcher->idle_slots -= extra_width(dispatcher, spec);
     sp_queue_return(dispatcher->queue, spec);
     if (!again) {
         set_state(dispatcher, spec, SPEC_OVER);
-        dispatcher->specs_left--;
+        end_spec(dispatcher, spec);
     } else if (dispatcher->specs[spec].cancelled) {
         abandon(dispatcher, spec);
     } else {

@@ -2,7 +2,8 @@
  * threads, clock or I/O. Specs and resources are indexes into the plan, slots are [0, jobs).
  *
  * Whatever the plan holds, a reset or an SP_EXCLUSIVE claim has its resource alone, an isolated
- * spec runs beside no other, and capacity holds. A spec with no test to run is never granted. */
+ * spec runs beside no other, and capacity and locks hold. A spec waits for the end of its
+ * predecessors, and for as many slots as its width. One with no test to run is never granted. */
 #ifndef SCHED_PLAN_DISPATCHER_H
 #define SCHED_PLAN_DISPATCHER_H
 

@@ -3,7 +3,7 @@
 #include "contracts/declarations.h"
 #include "contracts/rules.h"
 #include "sched/base/memory.h"
-#include "sched/plan/names.h"
+#include "sched/base/names.h"
 
 #include <stdio.h>
 #include <stdlib.h>

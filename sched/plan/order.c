@@ -66,6 +66,7 @@ static int more_urgent_first(const void *left, const void *right) {
 
 static void sort_by_critical_path(const struct plan *plan, struct urgency *urgencies) {
     struct load *loads = sp_alloc(plan->resource_count, sizeof *loads);
+    double *locked = sp_alloc(plan->lock_count, sizeof *locked);
     double test_length = usual_test_length(plan);
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         const struct planned_spec *spec = &plan->specs[i];
@@ -73,12 +74,25 @@ static void sort_by_critical_path(const struct plan *plan, struct urgency *urgen
             spec->expected_ns ? (double)spec->expected_ns : spec->run_count * test_length;
         urgencies[i] = (struct urgency){i, spec->isolate, length, length};
         add_load(loads, spec, length);
+        for (uint32_t j = 0; j < spec->lock_count; j++)
+            locked[spec->locks[j]] += length;
     }
     for (uint32_t i = 0; i < plan->spec_count; i++)
         for (uint32_t j = 0; j < plan->specs[i].claim_count; j++) {
             double path = path_through(plan, loads, &plan->specs[i].claims[j], urgencies[i].length);
             urgencies[i].path = longer(urgencies[i].path, path);
         }
+    /* Predecessors stand before their successors. */
+    for (uint32_t i = plan->spec_count; i-- > 0;) {
+        const struct planned_spec *spec = &plan->specs[i];
+        for (uint32_t j = 0; j < spec->lock_count; j++)
+            urgencies[i].path = longer(urgencies[i].path, locked[spec->locks[j]]);
+        for (uint32_t j = 0; j < spec->predecessor_count; j++) {
+            struct urgency *earlier = &urgencies[spec->predecessors[j].spec];
+            earlier->path = longer(earlier->path, earlier->length + urgencies[i].path);
+        }
+    }
+    free(locked);
     qsort(urgencies, plan->spec_count, sizeof *urgencies, more_urgent_first);
     free(loads);
 }

@@ -1,7 +1,8 @@
 #include "sched/plan/planner.h"
 
 #include "sched/base/memory.h"
-#include "sched/plan/names.h"
+#include "sched/base/names.h"
+#include "sched/plan/links.h"
 
 #include <stdlib.h>
 
@@ -10,7 +11,8 @@ static sp_mode mode_of(const struct spec *spec, const struct catalogue *catalogu
     sp_mode by_rank[] = {options->forced_mode, spec->mode, options->isolation, catalogue->mode};
     for (size_t i = 0; i < COUNT_OF(by_rank); i++)
         if (by_rank[i])
-            return by_rank[i];
+            return by_rank[i] == SP_FORK_PER_LEAF && spec->is_program ? SP_INSTANCE_PER_LEAF
+                                                                      : by_rank[i];
     return SP_SINGLE_INSTANCE;
 }
 
@@ -52,12 +54,11 @@ static void set_aside_skipped(struct planned_spec *planned, const struct node *n
 }
 
 static void plan_spec(struct plan *plan, uint32_t executable, const struct spec *spec,
-                      const struct plan_options *options) {
+                      const struct selection *selection, const struct plan_options *options) {
     const struct catalogue *catalogue = plan->executables[executable].catalogue;
     const struct node *node = &catalogue->nodes[spec->node];
     uint8_t *choices = sp_alloc(node->end - spec->node, 1);
-    uint32_t count =
-        sp_select(&options->selection, &plan->executables[executable], spec->node, choices);
+    uint32_t count = sp_select(selection, &plan->executables[executable], spec->node, choices);
     if (!count) {
         free(choices);
         return;
@@ -75,10 +76,38 @@ static void plan_spec(struct plan *plan, uint32_t executable, const struct spec 
         .own_process = !options->no_fork && (spec->own_process || forks || options->processes),
         .concurrent = spec->concurrent && !forks,
         .isolate = spec->isolate,
+        .width = spec->width < plan->jobs ? spec->width : plan->jobs,
     };
     set_aside_skipped(planned, catalogue->nodes, options->no_fork);
     settle_claims(planned, catalogue->nodes);
     plan->test_count += count;
+}
+
+static int in_declared_order(const void *left, const void *right) {
+    const struct planned_spec *a = left, *b = right;
+    return (a->spec > b->spec) - (a->spec < b->spec);
+}
+
+static void plan_executable(struct plan *plan, uint32_t executable,
+                            const struct plan_options *options) {
+    const struct catalogue *catalogue = plan->executables[executable].catalogue;
+    bool *selected = sp_alloc(catalogue->spec_count, 2 * sizeof *selected);
+    bool *chosen = selected + catalogue->spec_count;
+    uint32_t first = plan->spec_count;
+    for (uint32_t i = 0; i < catalogue->spec_count; i++) {
+        uint32_t before = plan->spec_count;
+        plan_spec(plan, executable, &catalogue->specs[i], &options->selection, options);
+        selected[i] = chosen[i] = plan->spec_count > before;
+    }
+    uint32_t end = plan->spec_count;
+    sp_choose_fixtures(catalogue, chosen);
+    for (uint32_t i = 0; i < catalogue->spec_count; i++)
+        if (chosen[i] && !selected[i])
+            plan_spec(plan, executable, &catalogue->specs[i], &(struct selection){0}, options);
+    if (plan->spec_count > end)
+        qsort(plan->specs + first, plan->spec_count - first, sizeof *plan->specs,
+              in_declared_order);
+    free(selected);
 }
 
 /* One name is one resource, however many executables declare it. */
@@ -120,6 +149,7 @@ static void bind_resources(struct plan *plan) {
         bind_spec(plan, &names, i, seen);
     free(seen);
     sp_names_free(&names);
+    sp_link_specs(plan);
 }
 
 /* A shuffled spec's rank depends on the seed and its name alone, so that a narrower selection
@@ -173,8 +203,7 @@ void sp_plan_make(struct plan *plan, const struct executable *executables, uint3
         .seed = options->seed,
     };
     for (uint32_t e = 0; e < count; e++)
-        for (uint32_t i = 0; i < executables[e].catalogue->spec_count; i++)
-            plan_spec(plan, e, &executables[e].catalogue->specs[i], options);
+        plan_executable(plan, e, options);
     if (plan->keep_order)
         sort_specs(plan, options);
     bind_resources(plan);
@@ -183,6 +212,8 @@ void sp_plan_make(struct plan *plan, const struct executable *executables, uint3
 static void free_spec(struct planned_spec *spec) {
     free(spec->choices);
     free(spec->claims);
+    free(spec->locks);
+    free(spec->predecessors);
 }
 
 void sp_plan_keep(struct plan *plan, const bool *keep) {
@@ -207,7 +238,11 @@ void sp_plan_narrow(struct plan *plan,
     for (uint32_t s = 0; s < plan->spec_count; s++) {
         struct planned_spec *spec = &plan->specs[s];
         uint32_t first = spec->spec->node, end = sp_plan_catalogue(plan, s)->nodes[first].end;
-        for (uint32_t i = first; i < end; i++) {
+        for (uint32_t i = first; i < end && !keep[s]; i++)
+            keep[s] =
+                spec->choices[i - first] != CHOICE_OUT && admits(context, spec->executable, i);
+        /* One that is kept only as a fixture stays whole. */
+        for (uint32_t i = first; i < end && keep[s]; i++) {
             uint8_t *choice = &spec->choices[i - first];
             if (*choice == CHOICE_OUT || admits(context, spec->executable, i))
                 continue;
@@ -216,8 +251,8 @@ void sp_plan_narrow(struct plan *plan,
             *choice = CHOICE_OUT;
         }
         settle_claims(spec, sp_plan_catalogue(plan, s)->nodes);
-        keep[s] = spec->test_count > 0;
     }
+    sp_keep_fixtures(plan, keep);
     sp_plan_keep(plan, keep);
     free(keep);
 }

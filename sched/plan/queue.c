@@ -9,7 +9,7 @@
 #include <string.h>
 
 struct waiter {
-    struct claim *claims; /* the spec's, then the one on the isolation lease */
+    struct claim *claims; /* the spec's, its locks, then the one on the isolation lease */
     bool *in_line;        /* for each claim */
     uint32_t claim_count;
     uint32_t round, rank;
@@ -30,7 +30,8 @@ struct queue {
     struct line *lines;
     struct heap awake;
     uint32_t spec_count;
-    uint32_t isolation; /* the index of the last lease and line */
+    uint32_t resource_count; /* the locks come after them */
+    uint32_t isolation;      /* the index of the last lease and line */
 };
 
 static uint64_t ticket_of(const struct waiter *waiter) {
@@ -94,29 +95,33 @@ static void put_to_sleep(struct queue *queue, struct waiter *waiter, uint32_t in
     wake_each(queue, waiter);
 }
 
-static void init_waiter(struct waiter *waiter, const struct planned_spec *spec,
+static void init_waiter(struct waiter *waiter, const struct planned_spec *spec, uint32_t first_lock,
                         uint32_t isolation) {
-    waiter->claim_count = spec->claim_count + 1;
+    waiter->claim_count = spec->claim_count + spec->lock_count + 1;
     waiter->claims = sp_alloc(waiter->claim_count, sizeof *waiter->claims);
     waiter->in_line = sp_alloc(waiter->claim_count, sizeof *waiter->in_line);
     for (uint32_t i = 0; i < spec->claim_count; i++)
         waiter->claims[i] = spec->claims[i];
-    waiter->claims[spec->claim_count] =
+    for (uint32_t i = 0; i < spec->lock_count; i++)
+        waiter->claims[spec->claim_count + i] =
+            (struct claim){.resource = first_lock + spec->locks[i], .contract = SP_EXCLUSIVE};
+    waiter->claims[waiter->claim_count - 1] =
         (struct claim){.resource = isolation, .contract = spec->isolate ? SP_EXCLUSIVE : 0};
 }
 
 struct queue *sp_queue_new(const struct plan *plan) {
     struct queue *queue = sp_alloc(1, sizeof *queue);
     queue->spec_count = plan->spec_count;
-    queue->isolation = plan->resource_count;
+    queue->resource_count = plan->resource_count;
+    queue->isolation = plan->resource_count + plan->lock_count;
     queue->order = sp_order(plan);
     queue->waiters = sp_alloc(plan->spec_count, sizeof *queue->waiters);
-    queue->leases = sp_alloc(plan->resource_count + 1, sizeof *queue->leases);
-    queue->lines = sp_alloc(plan->resource_count + 1, sizeof *queue->lines);
+    queue->leases = sp_alloc(queue->isolation + 1, sizeof *queue->leases);
+    queue->lines = sp_alloc(queue->isolation + 1, sizeof *queue->lines);
     for (uint32_t i = 0; i < plan->resource_count; i++)
         queue->leases[i].capacity = plan->resources[i].resource->capacity;
     for (uint32_t i = 0; i < plan->spec_count; i++) {
-        init_waiter(&queue->waiters[i], &plan->specs[i], queue->isolation);
+        init_waiter(&queue->waiters[i], &plan->specs[i], plan->resource_count, queue->isolation);
         queue->waiters[queue->order[i]].rank = i;
     }
     return queue;
@@ -168,7 +173,7 @@ bool sp_queue_try_lease(struct queue *queue, uint32_t *obstacle) {
     for (uint32_t i = 0; i < waiter->claim_count; i++) {
         uint32_t resource = waiter->claims[i].resource;
         if (!may_take(queue, waiter, &waiter->claims[i])) {
-            *obstacle = resource == queue->isolation ? NONE : resource;
+            *obstacle = resource < queue->resource_count ? resource : NONE;
             put_to_sleep(queue, waiter, i);
             return false;
         }

@@ -5,7 +5,8 @@
  * no later ticket takes the lease from under it. Only a change to that resource wakes it. The
  * earliest ticket thus waits for holders alone, which rules out deadlock and starvation.
  *
- * Isolation is one more lease, which every spec shares and an isolated spec has alone. */
+ * Isolation is one more lease, which every spec shares and an isolated spec has alone. Each lock is
+ * another. */
 #ifndef SCHED_PLAN_QUEUE_H
 #define SCHED_PLAN_QUEUE_H
 
@@ -23,7 +24,7 @@ bool sp_queue_precedes(const struct queue *queue, uint32_t spec, uint32_t other)
 /* The earliest spec that is awake, or NONE. The next two functions work on that spec. */
 uint32_t sp_queue_first(struct queue *queue);
 /* Gives it all its leases, and it leaves the queue. Otherwise it sleeps, and `obstacle` is the
- * resource that it sleeps on, or NONE if it waits because it or another spec is isolated. */
+ * resource that it sleeps on, or NONE if it waits for a lock or for isolation. */
 bool sp_queue_try_lease(struct queue *queue, uint32_t *obstacle);
 /* Passes over it, without a place in any line, until sp_queue_resume. */
 void sp_queue_suspend(struct queue *queue);

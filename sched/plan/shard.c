@@ -56,14 +56,16 @@ static struct piece *sorted_pieces(const struct plan *plan) {
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         const struct planned_spec *spec = &plan->specs[i];
         uint64_t weight = spec->expected_ns ? spec->expected_ns : spec->test_count * test_weight;
-        pieces[i] = (struct piece){weight, spec->name, plan->executables[spec->executable].path, i};
+        pieces[i] = (struct piece){pieces[i].weight, spec->name,
+                                   plan->executables[spec->executable].path, i};
+        pieces[spec->group].weight += weight;
     }
     fit_weights(pieces, plan->spec_count);
     qsort(pieces, plan->spec_count, sizeof *pieces, heavier_first);
     return pieces;
 }
 
-/* The heaviest spec that is left goes to the lightest shard. */
+/* The heaviest group that is left goes to the lightest shard. */
 bool *sp_shard(const struct plan *plan, uint32_t index, uint32_t count) {
     bool *mine = sp_alloc(plan->spec_count, sizeof *mine);
     struct piece *pieces = sorted_pieces(plan);
@@ -71,10 +73,14 @@ bool *sp_shard(const struct plan *plan, uint32_t index, uint32_t count) {
     for (uint32_t i = 0; i < count && i < plan->spec_count && i < 1 << SHARD_BITS; i++)
         sp_heap_push(&shards, i);
     for (uint32_t i = 0; i < plan->spec_count; i++) {
+        if (plan->specs[pieces[i].spec].group != pieces[i].spec)
+            continue;
         uint64_t lightest = sp_heap_pop(&shards);
         mine[pieces[i].spec] = lightest % (1 << SHARD_BITS) == index - 1;
         sp_heap_push(&shards, lightest + (pieces[i].weight << SHARD_BITS));
     }
+    for (uint32_t i = 0; i < plan->spec_count; i++)
+        mine[i] = mine[plan->specs[i].group];
     sp_heap_free(&shards);
     free(pieces);
     return mine;

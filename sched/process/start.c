@@ -43,6 +43,12 @@ static char **merge_environment(const struct process_description *description) {
     return merged;
 }
 
+static void reset_all_signals(void) {
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
+}
+
 static bool redirect(int descriptor, int target) {
     if (descriptor != NULL_DEVICE)
         return !descriptor || dup2(descriptor, target) >= 0;
@@ -112,8 +118,10 @@ static ssize_t receive(int socket, void *bytes, size_t size) {
 /* `socket` leads to a parent that awaits the start, or is -1. A fork keeps `action` valid there. */
 static void run_child(const struct process_description *description, char **environment,
                       pid_t parent, int socket) {
-    if (socket >= 0 && receive(socket, &(char){0}, 1) != 1)
+    if (description->admit && receive(socket, &(char){0}, 1) != 1)
         _exit(CANNOT_RUN);
+    if (socket >= 0 && !description->reset_signals)
+        reset_all_signals();
     struct start_failure failure = {0};
     failure.action = become(description, environment, parent);
     failure.error = errno;
@@ -128,13 +136,32 @@ static void run_child(const struct process_description *description, char **envi
     _exit(CANNOT_RUN);
 }
 
+/* Borrows this process's memory, which is several times faster than a copy. No handler may run in
+ * the child meanwhile. */
+static pid_t vfork_program(const struct process_description *description, char **environment,
+                           pid_t parent, int socket) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pid_t pid = vfork();
+    if (pid == 0) {
+        run_child(description, environment, parent, socket);
+        _exit(CANNOT_RUN);
+    }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
 static struct start_failure await_start(const struct process_description *description, pid_t pid,
                                         int socket) {
     struct start_failure failure = {0};
     failure.action = description->admit ? description->admit(description->context, pid) : NULL;
     failure.error = errno;
     if (!failure.action) {
-        send(socket, "", 1, MSG_NOSIGNAL);
+        if (description->admit)
+            send(socket, "", 1, MSG_NOSIGNAL);
         receive(socket, &failure, sizeof failure);
     }
     shutdown(socket, SHUT_RDWR);
@@ -153,7 +180,13 @@ pid_t sp_process_start(const struct process_description *description,
     char **environment = description->program ? merge_environment(description) : NULL;
     if (!description->program)
         fflush(NULL); /* or both would write what is buffered */
-    pid_t parent = getpid(), pid = description->orphan ? fork_orphan(description->tag) : fork();
+    /* TSan keeps its own table of handlers, which the child would then reset for both. */
+    bool borrows = failure && description->program && !description->admit &&
+                   !description->account && !sp_under_tsan();
+    pid_t parent = getpid(), pid = description->orphan ? fork_orphan(description->tag)
+                                   : borrows
+                                       ? vfork_program(description, environment, parent, ends[1])
+                                       : fork();
     struct start_failure outcome = {pid < 0 ? "fork for" : NULL, errno};
     if (failure)
         close(ends[pid != 0]);

@@ -33,7 +33,8 @@ struct process_description {
     bool own_session, dies_with_parent;
     bool orphan; /* its parent is the nearest subreaper; only for a child with no program */
 
-    /* Runs in the child, where it must not allocate. */
+    /* Runs in the child, where it must not allocate. By default a program that is awaited gets
+     * default signals, none of them blocked. */
     void (*reset_signals)(void);
     /* Runs before the child does anything, if the start is awaited. Returns NULL to let it go on,
      * or else, with errno set, a `start_failure`'s action. */

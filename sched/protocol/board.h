@@ -116,6 +116,7 @@ enum record_kind {
     RECORD_CHILD,       /* int32_t: a process that the step started, and left running */
     RECORD_REPLY,       /* uint32_t, an enum provider_status; the reply's text */
     RECORD_OBSERVATION, /* any bytes, for the run's driver */
+    RECORD_INNER,       /* struct inner_record; the name, a NUL, the file, a NUL, the message */
     RECORD_DONE,        /* the task has ended */
     RECORD_KIND_COUNT
 };
@@ -135,13 +136,21 @@ struct failure_record {
     uint32_t node; /* RECORD_STRAY: where the thread was started, or NONE */
 };
 
+/* A test that a program has reported in the running step. The output so far is its own. */
+struct inner_record {
+    uint32_t outcome, line;
+    uint64_t duration;
+};
+
 struct lane_record {
     enum record_kind kind;
     const char *text; /* in the reader's bytes; not followed by a NUL */
     size_t size;
     struct place place; /* of a failure; its file is in the reader's bytes too */
+    const char *name;   /* of an inner test, likewise */
     union {
         struct step_record step;
+        struct inner_record inner;
         uint32_t node;
         int32_t pid;
         uint32_t status;

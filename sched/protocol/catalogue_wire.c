@@ -46,6 +46,19 @@ static void *get_array(struct reader *reader, uint32_t *count, size_t size) {
     return *count ? sp_alloc(*count, size) : NULL;
 }
 
+static void put_names(struct buffer *bytes, const char *const *names, uint32_t count) {
+    sp_put_u32(bytes, count);
+    for (uint32_t i = 0; i < count; i++)
+        sp_put_string(bytes, names[i]);
+}
+
+static const char **get_names(struct reader *reader, uint32_t *count) {
+    const char **names = get_array(reader, count, sizeof(char *));
+    for (uint32_t i = 0; i < *count; i++)
+        names[i] = sp_get_name(reader);
+    return names;
+}
+
 static struct packed_node pack(const struct node *node) {
     return (struct packed_node){
         node->parent,  node->end,  node->timeout_ms, node->first_tag,   node->tag_count,
@@ -116,10 +129,17 @@ static struct registration *get_registrations(struct reader *reader, uint32_t *c
 }
 
 static void put_spec(struct buffer *bytes, const struct spec *spec) {
-    const uint32_t numbers[] = {spec->node,         spec->mode,        spec->concurrent,
-                                spec->isolate,      spec->own_process, spec->has_death_test,
-                                spec->reads_results};
+    const uint32_t numbers[] = {spec->node,          spec->mode,
+                                spec->concurrent,    spec->isolate,
+                                spec->own_process,   spec->has_death_test,
+                                spec->reads_results, spec->is_program,
+                                spec->width,         spec->predecessor_count};
     sp_buffer_add(bytes, numbers, sizeof numbers);
+    for (uint32_t i = 0; i < spec->predecessor_count; i++) {
+        sp_put_u32(bytes, spec->predecessors[i].spec);
+        sp_put_u32(bytes, spec->predecessors[i].order);
+    }
+    put_names(bytes, spec->locks, spec->lock_count);
     sp_put_u64(bytes, spec->state_size);
     put_place(bytes, spec->prepare);
     put_place(bytes, spec->before_spec);
@@ -132,7 +152,8 @@ static void put_spec(struct buffer *bytes, const struct spec *spec) {
     put_registrations(bytes, spec->registrations, spec->registration_count);
 }
 
-static void get_spec(struct reader *reader, struct spec *spec, uint32_t resource_count) {
+static void get_spec(struct reader *reader, struct spec *spec, uint32_t index,
+                     uint32_t resource_count) {
     spec->node = sp_get_u32(reader);
     spec->mode = (sp_mode)sp_get_up_to(reader, SP_FORK_PER_LEAF);
     spec->concurrent = get_flag(reader);
@@ -140,6 +161,15 @@ static void get_spec(struct reader *reader, struct spec *spec, uint32_t resource
     spec->own_process = get_flag(reader);
     spec->has_death_test = get_flag(reader);
     spec->reads_results = get_flag(reader);
+    spec->is_program = get_flag(reader);
+    spec->width = sp_get_u32(reader);
+    spec->predecessors = get_array(reader, &spec->predecessor_count, sizeof *spec->predecessors);
+    for (uint32_t i = 0; i < spec->predecessor_count; i++) {
+        spec->predecessors[i].spec = sp_get_u32(reader);
+        spec->predecessors[i].order = (enum dependence)sp_get_up_to(reader, ORDER_CLEANS);
+        reader->bad |= spec->predecessors[i].spec >= index;
+    }
+    spec->locks = get_names(reader, &spec->lock_count);
     spec->state_size = sp_get_u64(reader);
     spec->prepare = get_place(reader);
     spec->before_spec = get_place(reader);
@@ -208,15 +238,15 @@ void sp_catalogue_encode(const struct catalogue *catalogue, struct buffer *bytes
     sp_put_u32(bytes, catalogue->spec_count);
     for (uint32_t i = 0; i < catalogue->spec_count; i++)
         put_spec(bytes, &catalogue->specs[i]);
-    sp_put_u32(bytes, catalogue->tag_count);
-    for (uint32_t i = 0; i < catalogue->tag_count; i++)
-        sp_put_string(bytes, catalogue->tags[i]);
+    put_names(bytes, catalogue->tags, catalogue->tag_count);
+    put_names(bytes, catalogue->others, catalogue->other_count);
     put_registrations(bytes, catalogue->registrations, catalogue->registration_count);
     sp_put_u32(bytes, catalogue->mistake_count);
     for (uint32_t i = 0; i < catalogue->mistake_count; i++) {
         put_place(bytes, catalogue->mistakes[i].place);
         sp_put_string(bytes, catalogue->mistakes[i].code);
         sp_put_string(bytes, catalogue->mistakes[i].message);
+        sp_put_u32(bytes, catalogue->mistakes[i].is_warning);
     }
 }
 
@@ -260,16 +290,16 @@ bool sp_catalogue_decode(struct catalogue *catalogue, size_t offset) {
         get_resource(&reader, &catalogue->resources[i]);
     catalogue->specs = get_array(&reader, &catalogue->spec_count, sizeof(struct spec));
     for (uint32_t i = 0; i < catalogue->spec_count; i++)
-        get_spec(&reader, &catalogue->specs[i], catalogue->resource_count);
-    catalogue->tags = get_array(&reader, &catalogue->tag_count, sizeof(char *));
-    for (uint32_t i = 0; i < catalogue->tag_count; i++)
-        catalogue->tags[i] = sp_get_name(&reader);
+        get_spec(&reader, &catalogue->specs[i], i, catalogue->resource_count);
+    catalogue->tags = get_names(&reader, &catalogue->tag_count);
+    catalogue->others = get_names(&reader, &catalogue->other_count);
     catalogue->registrations = get_registrations(&reader, &catalogue->registration_count);
     catalogue->mistakes = get_array(&reader, &catalogue->mistake_count, sizeof(struct mistake));
     for (uint32_t i = 0; i < catalogue->mistake_count; i++) {
         catalogue->mistakes[i].place = get_place(&reader);
         catalogue->mistakes[i].code = sp_get_name(&reader);
         catalogue->mistakes[i].message = sp_get_name(&reader);
+        catalogue->mistakes[i].is_warning = get_flag(&reader);
     }
     return !reader.bad && !reader.left && is_tree(catalogue);
 }

@@ -48,7 +48,7 @@ enum audit_mode {
 
 struct worker_setup {
     uint32_t lane_count;
-    uint32_t resource_timeout_ms; /* for resources without sp_timeout_ms */
+    uint32_t timeout_ms; /* the run's, or 0 */
     bool count_bytes, trap;
     bool has_fork_server; /* its executable has, or is about to */
     bool is_pool;         /* after_project falls to it */
@@ -56,7 +56,7 @@ struct worker_setup {
 
 /* Its tail: for PART_PREPARE, the spec's `runs` (see unit.h) and, for each claim, the resource's
  * endpoint and the class's; for units and retries, each claim's instance endpoint; for
- * PART_FINALIZE, results. An endpoint that does not apply is a NULL string. */
+ * PART_FINALIZE, results. An endpoint that does not apply is NULL. */
 struct work {
     uint32_t serial; /* names this attempt at the class; never 0 */
     uint32_t spec;   /* in the catalogue */
@@ -85,7 +85,7 @@ enum provider_status {
 /* It travels as a RECORD_REPLY. Zero is a call that failed. */
 struct provider_reply {
     enum provider_status status;
-    char *text; /* owned: an endpoint, or how to open a kept namespace; NULL if there is none */
+    char *text; /* owned, and as in endpoint.h: an endpoint, or how to open a kept one; or NULL */
 };
 
 /* A command on a lane is a task, which RECORD_DONE answers. Lane 0 is the main thread. */

@@ -1,5 +1,7 @@
 #include "sched/protocol/wire.h"
 
+#include "sched/model/endpoint.h"
+
 #include <string.h>
 
 void sp_put_u32(struct buffer *bytes, uint32_t value) {
@@ -59,4 +61,16 @@ uint32_t sp_get_up_to(struct reader *reader, uint64_t limit) {
     uint32_t value = sp_get_u32(reader);
     reader->bad |= value > limit;
     return reader->bad ? 0 : value;
+}
+
+void sp_put_endpoint(struct buffer *bytes, const char *endpoint) {
+    size_t size = endpoint ? sp_endpoint_size(endpoint) : 0;
+    sp_put_u32(bytes, (uint32_t)size);
+    sp_buffer_add(bytes, endpoint ? endpoint : "", size);
+}
+
+/* Only the runner sends one, so it is whole. */
+const char *sp_get_endpoint(struct reader *reader) {
+    uint32_t size = sp_get_u32(reader);
+    return size ? sp_get_bytes(reader, size) : NULL;
 }

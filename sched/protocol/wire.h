@@ -24,9 +24,13 @@ void sp_put_u64(struct buffer *bytes, uint64_t value);
 /* `text` may be NULL. */
 void sp_put_string(struct buffer *bytes, const char *text);
 
+/* `endpoint` has its parts, and may be NULL. */
+void sp_put_endpoint(struct buffer *bytes, const char *endpoint);
+
 /* What these return points into the reader's bytes. */
 const char *sp_get_bytes(struct reader *reader, size_t size);
 const char *sp_get_string(struct reader *reader);
+const char *sp_get_endpoint(struct reader *reader);
 /* As sp_get_string, but NULL is bad. It never returns NULL. */
 const char *sp_get_name(struct reader *reader);
 uint32_t sp_get_u32(struct reader *reader);

@@ -12,7 +12,8 @@ struct console_options {
     bool live;       /* keep a progress line on the terminal */
     bool unbuffered; /* a test can take this process down, so hold no line back */
     /* Appends the command, but for its --filter, that runs the executable again. */
-    void (*add_rerun)(const void *context, const char *executable, struct buffer *command);
+    void (*add_rerun)(const void *context, const char *executable, const char *program,
+                      struct buffer *command);
     const void *context;
 };
 

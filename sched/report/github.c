@@ -42,7 +42,7 @@ static void add_place(struct github *github, struct place place) {
     size_t length = github->workspace ? strlen(github->workspace) : 0;
     bool inside = length && !strncmp(file, github->workspace, length) && file[length] == '/';
     add_property(&github->commands, "file", inside ? file + length + 1 : place.file);
-    sp_buffer_printf(&github->commands, ",line=%u,", place.line);
+    sp_buffer_printf(&github->commands, place.line ? ",line=%u," : ",", place.line);
     free(real);
 }
 

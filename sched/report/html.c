@@ -55,7 +55,7 @@ static void add_heading(struct buffer *out, const struct event *event) {
     struct place place = event->result->place;
     if (place.file && !strstr(event->result->message.data, place.file)) {
         sp_page_add_name(out, place.file);
-        sp_buffer_printf(out, ":%u &middot; ", place.line);
+        sp_buffer_printf(out, place.line ? ":%u &middot; " : " &middot; ", place.line);
     }
     sp_buffer_printf(out, "%s</span></summary>", sp_duration(event->result->duration).text);
     sp_buffer_free(&path);

@@ -136,7 +136,7 @@ static void name_case(struct junit *junit, const struct event *event, struct buf
         sp_buffer_consume(name, strlen(event->plan->specs[event->spec].name) + 1);
     if (event->plan->repeat > 1 && event->spec != NONE)
         sp_buffer_printf(name, " [round %u]", event->round + 1);
-    if (!event->result->label)
+    if (!event->result->label && !event->result->inner)
         return;
     uint32_t uses = count_use(junit->labels, name->data, sp_buffer_text(&junit->class_name));
     if (uses > 1)
@@ -155,7 +155,8 @@ static void write_case(struct junit *junit, const struct event *event) {
     set_time(writer, result->duration, true);
     if (junit->files && result->place.file) {
         set_name(writer, "file", result->place.file);
-        set_count(writer, "line", result->place.line);
+        if (result->place.line)
+            set_count(writer, "line", result->place.line);
     }
     write_outcome(junit, result);
     for (uint32_t i = 0; i < result->attempt_count; i++)

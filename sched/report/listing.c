@@ -49,6 +49,10 @@ static json_t *describe_spec(const struct plan *plan, uint32_t index) {
                                      sp_mode_name(spec->mode), "concurrent", spec->concurrent,
                                      "isolate", spec->isolate, "own_process", spec->own_process,
                                      "claims", sp_json_claims(plan, index)));
+    json_t *locks = json_array();
+    for (uint32_t i = 0; i < spec->spec->lock_count; i++)
+        json_array_append_new(locks, sp_json_name(spec->spec->locks[i]));
+    json_object_set_new(object, "locks", locks);
     return object;
 }
 
@@ -91,7 +95,8 @@ static void add_details(struct sheet *sheet, const struct catalogue *catalogue, 
     if (nodes[test].file) {
         sp_buffer_puts(&sheet->text, "  ");
         sp_sheet_name(sheet, nodes[test].file);
-        sp_buffer_printf(&sheet->text, ":%u", nodes[test].line);
+        if (nodes[test].line)
+            sp_buffer_printf(&sheet->text, ":%u", nodes[test].line);
     }
     for (uint32_t at = test; at != NONE; at = nodes[at].parent) {
         for (uint32_t i = 0; i < nodes[at].tag_count; i++) {

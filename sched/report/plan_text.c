@@ -21,12 +21,17 @@ static void start_row(struct sheet *sheet, size_t width, const char *name) {
 
 static void add_spec(struct sheet *sheet, size_t width, const struct planned_spec *spec) {
     start_row(sheet, width, spec->name);
-    sp_buffer_printf(&sheet->text, "%u test%s, %s%s%s%s%s\n", spec->test_count,
+    sp_buffer_printf(&sheet->text, "%u test%s, %s%s%s%s%s", spec->test_count,
                      sp_plural(spec->test_count), sp_mode_name(spec->mode),
                      spec->concurrent ? ", concurrent" : "",
                      spec->own_process ? ", in its own process" : "",
                      spec->isolate ? ", runs alone: beside no other spec" : "",
                      spec->run_count ? "" : ", all skipped");
+    for (uint32_t i = 0; i < spec->lock_count; i++) {
+        sp_buffer_puts(&sheet->text, i ? " and " : ", locks ");
+        sp_sheet_name(sheet, spec->spec->locks[i]);
+    }
+    sp_buffer_puts(&sheet->text, "\n");
 }
 
 static void add_claim(struct buffer *text, const struct planned_spec *spec, uint32_t contract) {

@@ -60,7 +60,13 @@ static void add_rerun(struct summary *summary, const struct event *event) {
         return;
     const struct executable *executable = &event->plan->executables[event->executable];
     struct buffer command = {0}, path = {0};
-    summary->options.add_rerun(summary->options.context, executable->path, &command);
+    /* A name that ends in a bracket may be one that was told apart from another program's. */
+    const struct planned_spec *spec = event->spec == NONE ? NULL : &event->plan->specs[event->spec];
+    const char *program =
+        spec && spec->spec->is_program && spec->name[strlen(spec->name) - 1] != ')'
+            ? executable->catalogue->nodes[spec->spec->node].file
+            : NULL;
+    summary->options.add_rerun(summary->options.context, executable->path, program, &command);
     if (event->result->node != NONE) {
         sp_catalogue_path(executable->catalogue, event->result->node, &path);
         sp_shell_add_filter(&command, sp_buffer_text(&path));
@@ -74,7 +80,7 @@ static void add_rerun(struct summary *summary, const struct event *event) {
 /* A crash, a timeout or an exception has no line of its own to show. */
 static void add_place(struct sheet *sheet, const struct result *result) {
     struct place place = result->place;
-    if (!place.file ||
+    if (!place.line ||
         memmem(result->message.data, result->message.size, place.file, strlen(place.file)))
         return;
     sp_buffer_puts(&sheet->text, "  declared at ");

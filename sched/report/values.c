@@ -65,7 +65,7 @@ json_t *sp_json_document(const char *format, int version) {
 
 void sp_json_set_place(json_t *object, struct place place) {
     json_object_set_new(object, "file", sp_json_name(place.file));
-    json_object_set_new(object, "line", place.file ? json_integer(place.line) : json_null());
+    json_object_set_new(object, "line", place.line ? json_integer(place.line) : json_null());
 }
 
 static int add_piece(const char *bytes, size_t size, void *out) {

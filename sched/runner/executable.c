@@ -332,7 +332,9 @@ void sp_executable_free(struct executable_state *executable) {
     sp_process_release(executable->pool);
     sp_incidents_free(executable->incidents);
     sp_capture_clear(&executable->printed);
-    sp_catalogue_free(&executable->catalogue);
+    if (executable->catalogue)
+        sp_catalogue_free(executable->catalogue);
+    free(executable->catalogue);
     free(executable->results);
     free(executable->processes);
 }

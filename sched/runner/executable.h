@@ -24,7 +24,7 @@ struct fork_server {
 struct executable_state {
     struct runner *runner;
     uint32_t index;
-    struct catalogue catalogue; /* owned, unless the executable is the runner itself */
+    struct catalogue *catalogue; /* owned; NULL if the executable is the runner itself */
     enum executable_phase phase;
     struct process *pool;       /* NULL if the next spec needs a new one */
     struct process **processes; /* workers that it must still hear the end of */

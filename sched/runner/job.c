@@ -89,7 +89,7 @@ static void begin(struct job *job) {
 
 static bool advance_leasing(struct job *job) {
     enum lease_state state = sp_job_await_leases(job, job->now.leases, job->now.tasks->slot);
-    if (state == LEASE_FAILED || job->executable->failed) {
+    if (state == LEASE_FAILED || job->executable->failed || sp_job_failed_fixture(job)) {
         if (job->now.process && job->now.process->duty == DUTY_BOOTING &&
             job->now.process->role == ROLE_OWN)
             return false;

@@ -68,6 +68,8 @@ struct job *sp_job_of(struct runner *runner, uint32_t spec);
 struct event sp_job_event(const struct job *job, enum event_kind kind);
 /* Makes it the culprit of its process's break, and tells the user who shared that process. */
 void sp_job_take_blame(struct job *job, const struct step_report *report);
+/* The name of a spec that it needs and that has not passed; NULL if there is none. */
+const char *sp_job_failed_fixture(const struct job *job);
 /* Settles what the attempt that has ended leaves open. True if the round needs another. */
 bool sp_job_judge(struct job *job);
 /* Emits the round's results. True if another round follows; else it frees the job. */

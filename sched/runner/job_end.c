@@ -61,6 +61,15 @@ static char *blame_resource(const struct resource_state *resource) {
     return sp_format("its resource '%s' failed", resource->declared->name);
 }
 
+const char *sp_job_failed_fixture(const struct job *job) {
+    for (uint32_t i = 0; i < job->spec->predecessor_count; i++) {
+        const struct predecessor *link = &job->spec->predecessors[i];
+        if (link->order == ORDER_NEEDS && job->runner->unpassed[link->spec])
+            return job->runner->plan->specs[link->spec].name;
+    }
+    return NULL;
+}
+
 /* Why the rest cannot run, which the caller frees; NULL if it can. */
 static char *obstacle(const struct job *job) {
     const struct runner *runner = job->runner;
@@ -71,6 +80,8 @@ static char *obstacle(const struct job *job) {
         return sp_copy("its executable failed in or before before_project");
     if (runner->stopping)
         return sp_copy("the run was stopped");
+    if (sp_job_failed_fixture(job))
+        return sp_format("its fixture's setup '%s' did not pass", sp_job_failed_fixture(job));
     return job->now.lost_resource ? sp_copy("a resource failed") : NULL;
 }
 
@@ -194,6 +205,7 @@ bool sp_job_close_round(struct job *job, bool last) {
     event.text = sp_text_of(sp_capture_finish(&job->outcomes.output, MAX_CAPTURE));
     sp_emit(runner, &event);
     keep_for_after_project(job, event.totals.failed);
+    runner->unpassed[job->index] |= event.totals.failed || event.totals.not_run;
     sp_outcomes_close(&job->outcomes);
     free(job->suspected_deaths);
     if (last || runner->stopping || event.totals.not_run ||

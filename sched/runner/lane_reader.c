@@ -2,6 +2,7 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
+#include "sched/model/endpoint.h"
 #include "sched/model/limits.h"
 #include "sched/process/backtrace.h"
 #include "sched/runner/driver.h"
@@ -17,10 +18,16 @@
 
 static const char sanitizer_failure[] = "a sanitizer made a report, which is in the output";
 
+/* An executable's specs are all programs, or none is. */
+static bool is_programs(const struct catalogue *catalogue, const struct mark *mark) {
+    return mark && !sp_step_is_providers(mark->kind) && mark->node != NONE &&
+           catalogue->specs->is_program;
+}
+
 uint64_t sp_step_limit(const struct process *process, const struct mark *mark) {
-    if (!process->runner->system->contains_faults)
-        return NO_LIMIT;
     const struct catalogue *catalogue = sp_process_catalogue(process);
+    if (!process->runner->system->contains_faults || is_programs(catalogue, mark))
+        return NO_LIMIT;
     uint64_t own = 0, run = process->runner->options->timeout_ms;
     if (mark && sp_step_is_providers(mark->kind)) {
         own = catalogue->resources[mark->node].timeout_ms;
@@ -108,6 +115,8 @@ static void reset_step(struct lane_reader *reader) {
         sp_capture_clear(&reader->message);
     if (reader->output.bytes.data)
         sp_capture_clear(&reader->output);
+    if (reader->inner.count)
+        sp_inner_tests_free(&reader->inner);
     sp_buffer_truncate(&reader->file, 0);
     reader->failed = reader->skipped = reader->crashed = false;
     reader->sanitizer_spoke = reader->output_shared = false;
@@ -127,7 +136,7 @@ void sp_reader_conclude(struct lane_reader *reader, struct step_report *report) 
              report->verdict != VERDICT_CUT_SHORT))
             fail_as_overdue(reader, limit);
     }
-    if (reader->failed)
+    if (reader->failed || (reader->inner.failures && report->verdict == VERDICT_PASSED))
         report->verdict = VERDICT_FAILED;
     else if (reader->skipped && report->verdict == VERDICT_PASSED)
         report->verdict = VERDICT_SKIPPED;
@@ -137,6 +146,7 @@ void sp_reader_conclude(struct lane_reader *reader, struct step_report *report) 
     report->place = (struct place){reader->file.size ? reader->file.data : NULL, reader->line};
     report->message = sp_text_of(sp_capture_finish(&reader->message, MAX_CAPTURE));
     report->output = &reader->output;
+    report->inner = &reader->inner;
     reader->listener.hear(reader->listener.context, report);
     reset_step(reader);
 }
@@ -230,9 +240,11 @@ static bool take(struct lane_reader *reader, const struct lane_record *record) {
     } else if (record->kind == RECORD_REPLY) {
         free(reader->reply.text);
         reader->reply = (struct provider_reply){(enum provider_status)record->status,
-                                                sp_format("%.*s", (int)record->size, record->text)};
+                                                sp_endpoint_read(record->text, record->size)};
     } else if (record->kind == RECORD_OBSERVATION && driver) {
         driver->observe(driver->context, record->text, record->size);
+    } else if (record->kind == RECORD_INNER && reader->busy) {
+        sp_inner_tests_add(&reader->inner, record, &reader->output);
     } else if (record->kind == RECORD_DONE && reader->busy) {
         take_done(reader);
     } else {

@@ -17,6 +17,8 @@ struct detail {
     bool final;          /* no retry can excuse it */
     struct attempt *attempts;
     uint32_t attempt_count, retries;
+    struct inner_tests inner, failed_earlier;
+    bool has_flaky_inner;
 };
 
 struct outcome_entry {
@@ -92,6 +94,8 @@ static void free_detail(struct detail *detail) {
     }
     sp_capture_clear(&detail->message);
     sp_capture_clear(&detail->output);
+    sp_inner_tests_free(&detail->inner);
+    sp_inner_tests_free(&detail->failed_earlier);
     free(detail->attempts);
     free(detail->file);
     free(detail);
@@ -158,6 +162,12 @@ static void hear_test(struct outcomes *outcomes, const struct step_report *repor
     struct outcome_entry *entry = entry_of(outcomes, report->step.mark.node);
     bool teardown = sp_step_is_teardown(kind);
     add_time(entry, &report->step);
+    if (report->inner->count && !detail_of(entry)->inner.count) {
+        entry->detail->inner = *report->inner;
+        *report->inner = (struct inner_tests){0};
+        entry->detail->has_flaky_inner =
+            sp_inner_tests_mark_flaky(&entry->detail->inner, &entry->detail->failed_earlier);
+    }
     if (report->verdict == VERDICT_PASSED) {
         if (kind == STEP_TEST)
             settle(outcomes, entry, SP_PASSED);
@@ -294,6 +304,8 @@ static struct text take_text(struct capture *capture) {
 
 static void set_aside(struct outcome_entry *entry, bool retried) {
     struct detail *detail = entry->detail;
+    if (detail)
+        sp_inner_tests_set_aside(&detail->inner, &detail->failed_earlier, &detail->message);
     if (detail && (entry->pending || entry->outcome == SP_FAILED)) {
         struct attempt *attempt = APPEND(detail->attempts, detail->attempt_count);
         *attempt =
@@ -303,8 +315,11 @@ static void set_aside(struct outcome_entry *entry, bool retried) {
     if (detail) {
         sp_capture_clear(&detail->message);
         sp_capture_clear(&detail->output);
+        if (!retried)
+            sp_inner_tests_free(&detail->failed_earlier);
         free(detail->file);
-        *detail = (struct detail){.attempts = detail->attempts,
+        *detail = (struct detail){.failed_earlier = detail->failed_earlier,
+                                  .attempts = detail->attempts,
                                   .attempt_count = detail->attempt_count,
                                   .retries = detail->retries + retried};
     }
@@ -384,10 +399,46 @@ void sp_outcomes_encode(const struct outcomes *outcomes, struct buffer *results)
     }
 }
 
+/* A test whose program reported others counts only for what those do not say. */
+static bool has_own_result(const struct outcome_entry *entry) {
+    const struct detail *detail = entry->detail;
+    if (!detail || !detail->inner.count)
+        return true;
+    sp_outcome outcome = outcome_of(entry);
+    return outcome == SP_FAILED  ? detail->message.bytes.size || !detail->inner.failures
+           : outcome == SP_FLAKY ? !detail->has_flaky_inner
+                                 : outcome == SP_NOT_RUN;
+}
+
 void sp_outcomes_count(const struct outcomes *outcomes, struct totals *totals) {
-    for (uint32_t node = outcomes->first; node < outcomes->end; node++)
-        if (choice_of(outcomes, node) != CHOICE_OUT && !entry_of(outcomes, node)->pending)
-            sp_totals_add(totals, outcome_of(entry_of(outcomes, node)));
+    for (uint32_t node = outcomes->first; node < outcomes->end; node++) {
+        const struct outcome_entry *entry = entry_of(outcomes, node);
+        if (choice_of(outcomes, node) == CHOICE_OUT || entry->pending)
+            continue;
+        for (uint32_t i = 0; entry->detail && i < entry->detail->inner.count; i++)
+            sp_totals_add(totals, entry->detail->inner.items[i].outcome);
+        if (has_own_result(entry))
+            sp_totals_add(totals, outcome_of(entry));
+    }
+}
+
+/* `whole` is the result of the program's own test. */
+static void emit_inner_tests(struct runner *runner, struct event *event, struct result whole,
+                             struct inner_tests *tests) {
+    for (uint32_t i = 0; i < tests->count; i++) {
+        struct inner_test *test = &tests->items[i];
+        struct result result = whole;
+        result.inner = test->name;
+        result.outcome = test->outcome;
+        result.duration = test->duration;
+        result.message = sp_text_of(&test->message);
+        result.output = sp_text_of(sp_capture_finish(&test->output, MAX_CAPTURE));
+        result.place = test->file ? (struct place){test->file, test->line} : whole.place;
+        if (test->outcome != SP_FLAKY && test->outcome != SP_FAILED)
+            result.attempt_count = 0;
+        sp_emit_result(runner, event, &result);
+        whole.start += test->duration;
+    }
 }
 
 static void emit(const struct outcomes *outcomes, struct event *event, uint32_t node,
@@ -403,7 +454,8 @@ static void emit(const struct outcomes *outcomes, struct event *event, uint32_t 
         {"", 0},
         {"", 0},
         NULL,
-        0};
+        0,
+        NULL};
     if (detail) {
         if (detail->file)
             result.place = (struct place){detail->file, detail->line};
@@ -411,8 +463,10 @@ static void emit(const struct outcomes *outcomes, struct event *event, uint32_t 
         result.output = sp_text_of(sp_capture_finish(&detail->output, MAX_CAPTURE));
         result.attempts = detail->attempts;
         result.attempt_count = detail->attempt_count;
+        emit_inner_tests(outcomes->runner, event, result, &detail->inner);
     }
-    sp_emit_result(outcomes->runner, event, &result);
+    if (has_own_result(entry))
+        sp_emit_result(outcomes->runner, event, &result);
 }
 
 /* Under per-test a setup also runs for a context alone. If it failed there as it did for a test

@@ -71,6 +71,7 @@ void sp_process_release(struct process *process) {
         sp_capture_clear(&process->readers[i].message);
         sp_capture_clear(&process->readers[i].output);
         sp_buffer_free(&process->readers[i].file);
+        sp_inner_tests_free(&process->readers[i].inner);
     }
     if (process->board)
         munmap(process->board, sp_board_size(process->reader_count));
@@ -187,8 +188,7 @@ static void send_setup(struct process *process, int memory, bool has_fork_server
     struct command command;
     clear_command(&command, COMMAND_SETUP);
     command.setup.lane_count = process->reader_count;
-    command.setup.resource_timeout_ms =
-        options->timeout_ms > DEFAULT_TIMEOUT_MS ? options->timeout_ms : DEFAULT_TIMEOUT_MS;
+    command.setup.timeout_ms = options->timeout_ms;
     command.setup.count_bytes = options->count_bytes;
     command.setup.trap = options->trap;
     command.setup.has_fork_server = has_fork_server;

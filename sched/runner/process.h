@@ -6,6 +6,7 @@
 #include "sched/base/capture.h"
 #include "sched/protocol/board.h"
 #include "sched/protocol/command.h"
+#include "sched/runner/inner_tests.h"
 #include "sched/runner/state.h"
 
 #include <pthread.h>
@@ -18,7 +19,7 @@ enum verdict {
     VERDICT_CUT_SHORT  /* its process was ended for another's fault */
 };
 
-/* How a step ended. It is borrowed for the call, but the listener may move the output away. */
+/* How a step ended. It is borrowed for the call, but the listener may move the last two away. */
 struct step_report {
     struct step_record step;
     enum verdict verdict;
@@ -27,6 +28,7 @@ struct step_report {
     struct place place;
     struct text message;
     struct capture *output;
+    struct inner_tests *inner;
 };
 
 struct step_listener {
@@ -53,6 +55,7 @@ struct lane_reader {
 
     /* What has come in for the running step. */
     struct capture message, output;
+    struct inner_tests inner;
     struct buffer file;
     uint32_t line;
     bool failed, skipped, crashed, sanitizer_spoke, output_shared;

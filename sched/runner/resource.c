@@ -2,6 +2,7 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
+#include "sched/model/endpoint.h"
 #include "sched/model/limits.h"
 #include "sched/model/unit.h"
 #include "sched/plan/dispatcher.h"
@@ -208,12 +209,12 @@ static void finish_call(struct resource_state *resource, struct provider_call *c
         resource->asked.kind = STEP_NONE;
         resource->answer = reply.status;
     } else if (call->kind == STEP_START) {
-        resource->endpoint = sp_copy(reply.text);
+        resource->endpoint = sp_endpoint_copy(reply.text);
         sp_dispatcher_ready(resource->runner->dispatcher, resource->index);
     } else if (call->kind == STEP_RESET) {
         resource->needs_reset = false;
     } else if (call->kind == STEP_OPEN_NAMESPACE) {
-        namespace->endpoint = sp_copy(reply.text);
+        namespace->endpoint = sp_endpoint_copy(reply.text);
         push(&resource->ready, namespace);
         namespace = NULL;
     } else if (call->kind == STEP_KEEP_NAMESPACE) {

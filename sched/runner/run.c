@@ -172,6 +172,7 @@ void sp_run_begin(struct runner *runner, const struct plan *plan, struct reporte
     runner->plan = plan;
     runner->dispatcher = sp_dispatcher_new(plan);
     runner->jobs = sp_alloc(plan->spec_count, sizeof(struct job *));
+    runner->unpassed = sp_alloc(plan->spec_count, sizeof *runner->unpassed);
     runner->reporters = sp_alloc(reporter_count, sizeof(struct reporter *));
     for (; runner->reporter_count < reporter_count; runner->reporter_count++)
         runner->reporters[runner->reporter_count] = reporters[runner->reporter_count];
@@ -192,6 +193,7 @@ enum exit_status sp_run_end(struct runner *runner) {
     sp_resources_free(runner);
     sp_dispatcher_free(runner->dispatcher);
     free(runner->jobs);
+    free(runner->unpassed);
     free(runner->reporters);
     runner->reporter_count = 0;
     return status;

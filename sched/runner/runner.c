@@ -24,13 +24,12 @@ static void prepare_descriptors(void) {
     }
 }
 
-static struct runner *new_runner(uint32_t count, const struct run_options *options,
-                                 struct buffer *error) {
+static struct runner *new_runner(const struct run_options *options, struct buffer *error) {
     prepare_descriptors();
     struct runner *runner = sp_alloc(1, sizeof *runner);
     *runner = (struct runner){.options = options,
                               .system = options->system ? options->system : &sp_process_system,
-                              .executable_count = count,
+
                               .lineage = sp_lineage_new(),
                               .main_thread_socket = -1};
     if (!runner->system->open(runner, error)) {
@@ -38,12 +37,26 @@ static struct runner *new_runner(uint32_t count, const struct run_options *optio
         return NULL;
     }
     runner->now = runner->turned_at = sp_read_clock(runner);
-    runner->executables = sp_alloc(count, sizeof *runner->executables);
-    runner->executable_states = sp_alloc(count, sizeof *runner->executable_states);
-    for (uint32_t i = 0; i < count; i++)
-        runner->executable_states[i] =
-            (struct executable_state){.runner = runner, .index = i, .fork_server.socket = -1};
     return runner;
+}
+
+static struct executable_state *add_executable(struct runner *runner,
+                                               struct executable executable) {
+    uint32_t index = runner->executable_count;
+    runner->executables = sp_grow(runner->executables, index, sizeof executable);
+    runner->executables[index] = executable;
+    struct executable_state *state = APPEND(runner->executable_states, runner->executable_count);
+    *state = (struct executable_state){.runner = runner, .index = index, .fork_server.socket = -1};
+    return state;
+}
+
+static void start_executables(struct runner *runner, const char *const *paths, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        struct executable_state *state =
+            add_executable(runner, (struct executable){paths[i], NULL});
+        state->pool = sp_process_new(runner, ROLE_POOL, state->index);
+        runner->system->start(state->pool);
+    }
 }
 
 static bool take_catalogue(struct runner *runner, struct executable_state *executable,
@@ -52,9 +65,10 @@ static bool take_catalogue(struct runner *runner, struct executable_state *execu
     while (!process->end.greeted && process->state != PROCESS_GONE && !runner->interrupted_at)
         sp_loop_turn(runner, 0);
     if (process->end.greeted && process->catalogue.storage.size) {
-        executable->catalogue = process->catalogue;
+        executable->catalogue = sp_alloc(1, sizeof *executable->catalogue);
+        *executable->catalogue = process->catalogue;
         process->catalogue = (struct catalogue){0};
-        runner->executables[executable->index].catalogue = &executable->catalogue;
+        runner->executables[executable->index].catalogue = executable->catalogue;
         return true;
     }
     sp_buffer_printf(error,
@@ -70,36 +84,37 @@ static bool take_catalogue(struct runner *runner, struct executable_state *execu
     return false;
 }
 
-struct runner *sp_runner_open(const char *const *paths, uint32_t count,
+struct runner *sp_runner_open(const char *const *paths, uint32_t count, const char *const *command,
                               const struct run_options *options, struct buffer *error) {
-    struct runner *runner = new_runner(count, options, error);
+    struct runner *runner = new_runner(options, error);
     if (!runner)
         return NULL;
-    for (uint32_t i = 0; i < count; i++) {
-        runner->executables[i].path = paths[i];
-        runner->executable_states[i].pool = sp_process_new(runner, ROLE_POOL, i);
-        runner->system->start(runner->executable_states[i].pool);
-    }
-    for (uint32_t i = 0; i < count; i++) {
+    runner->command = command;
+    start_executables(runner, paths, count);
+    for (uint32_t i = 0; i < runner->executable_count; i++) {
         if (!take_catalogue(runner, &runner->executable_states[i], error)) {
             sp_runner_close(runner);
             return NULL;
         }
+        const struct catalogue *catalogue = runner->executables[i].catalogue;
+        if (i < count)
+            start_executables(runner, catalogue->others, catalogue->other_count);
     }
     return runner;
 }
 
 struct runner *sp_runner_open_own(const struct own_executable *own,
                                   const struct run_options *options, struct buffer *error) {
-    struct runner *runner = new_runner(1, options, error);
+    struct runner *runner = new_runner(options, error);
     if (!runner)
         return NULL;
     runner->own = own;
-    runner->executables[0] = own->executable;
+    add_executable(runner, own->executable);
     return runner;
 }
 
-const struct executable *sp_runner_executables(const struct runner *runner) {
+const struct executable *sp_runner_executables(const struct runner *runner, uint32_t *count) {
+    *count = runner->executable_count;
     return runner->executables;
 }
 

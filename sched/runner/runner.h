@@ -30,14 +30,15 @@ struct own_executable {
 };
 
 /* Starts the executables and reads their catalogues; no hook runs. Returns NULL, with the cause
- * in `error`, if one cannot be read: an environment failure. The arguments must outlive it. */
-struct runner *sp_runner_open(const char *const *paths, uint32_t count,
+ * in `error`, if one cannot be read: an environment failure. The arguments must outlive it.
+ * `command`, unless it is NULL, starts the first in place of its path and the launcher. */
+struct runner *sp_runner_open(const char *const *paths, uint32_t count, const char *const *command,
                               const struct run_options *options, struct buffer *error);
 struct runner *sp_runner_open_own(const struct own_executable *own,
                                   const struct run_options *options, struct buffer *error);
 
-/* One for each path; the runner owns them. */
-const struct executable *sp_runner_executables(const struct runner *runner);
+/* One for each path, then those that their catalogues name. The runner owns them. */
+const struct executable *sp_runner_executables(const struct runner *runner, uint32_t *count);
 
 /* Carries out a plan made from those executables, at most once, and returns the exit status. */
 enum exit_status sp_runner_run(struct runner *runner, const struct plan *plan,

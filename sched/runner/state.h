@@ -19,6 +19,7 @@ struct runner {
     const struct run_options *options;
     const struct system *system;
     const struct own_executable *own; /* or NULL */
+    const char *const *command;       /* of the first executable, or NULL */
     struct executable *executables;
     struct executable_state *executable_states; /* one for each executable */
     uint32_t executable_count;
@@ -46,6 +47,7 @@ struct runner {
     size_t reporter_count;
     struct resource_state *resources; /* one for each resource */
     struct job **jobs;                /* by spec; NULL unless it has begun and has more to do */
+    bool *unpassed;                   /* by spec: it has had a failure, or was not run */
     struct job *active;               /* a list of those that hold leases */
     uint64_t began, progress_at;
     struct totals totals;

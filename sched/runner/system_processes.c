@@ -66,7 +66,10 @@ static void start(struct process *process) {
     if (!sp_process_connect(process, &ends))
         return;
     char *variable = sp_format(SOCKET_VARIABLE "=%d", ends.socket);
-    const char **command = command_for(process), *program = own ? "/proc/self/exe" : command[0];
+    const char **launched = command_for(process);
+    const char *const *command =
+        process->runner->command && !process->executable ? process->runner->command : launched;
+    const char *program = own ? "/proc/self/exe" : command[0];
     /* Its own session keeps Ctrl-C for the runner alone. */
     const struct process_description description = {
         .program = may_fork_runner(process) ? NULL : program,
@@ -84,7 +87,7 @@ static void start(struct process *process) {
     pid_t pid = sp_process_start(&description, NULL);
     if (pid < 0)
         sp_process_fail_to_start(process);
-    free(command);
+    free(launched);
     free(variable);
     if (pid == 0 && own) {
         close(ends.pipe);

@@ -36,8 +36,8 @@ static void put_endpoints(const struct job *job, const struct lease *leases, boo
                           struct buffer *tail) {
     for (uint32_t i = 0; i < job->spec->claim_count; i++) {
         if (with_whole)
-            sp_put_string(tail, job->runner->resources[job->spec->claims[i].resource].endpoint);
-        sp_put_string(tail, leases ? leases[i].endpoint : NULL);
+            sp_put_endpoint(tail, job->runner->resources[job->spec->claims[i].resource].endpoint);
+        sp_put_endpoint(tail, leases ? leases[i].endpoint : NULL);
     }
 }
 

@@ -148,7 +148,9 @@ void sp_watchdog_check(struct process *process) {
     for (uint32_t i = 0; i < process->readers_used; i++)
         watch_reader(&process->readers[i]);
     uint64_t limit = later(sp_step_limit(process, NULL), SHORTEST_IDLE_LIMIT);
-    if (process->state == PROCESS_STARTING &&
+    /* spec-par-programs limits each of its listings, of which there may be thousands. */
+    bool is_adapter = runner->command && !process->executable;
+    if (process->state == PROCESS_STARTING && !is_adapter &&
         runner->now > later(process->born_at, runner->resumed_at) + limit)
         sp_process_break(process, runner->now,
                          sp_format("did not reach sp_main in %g s", (double)limit / SECOND));

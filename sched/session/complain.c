@@ -31,3 +31,10 @@ void sp_warn(const char *format, ...) {
     tell("warning", format, arguments);
     va_end(arguments);
 }
+
+void sp_advise(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    tell("hint", format, arguments);
+    va_end(arguments);
+}

@@ -8,7 +8,8 @@
  * Returns `status`. */
 __attribute__((format(printf, 2, 3))) enum exit_status sp_complain(enum exit_status status,
                                                                    const char *format, ...);
-/* The same, with "warning". */
+/* The same, with "warning" and with "hint". */
 __attribute__((format(printf, 1, 2))) void sp_warn(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void sp_advise(const char *format, ...);
 
 #endif

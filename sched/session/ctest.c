@@ -92,6 +92,8 @@ static void print_properties(const struct plan *plan, uint32_t index, const stru
         print_element("LABELS", "", catalogue->tags[node->first_tag + i]);
     for (uint32_t i = 0; i < spec->claim_count; i++)
         print_lock(plan->resources[spec->claims[i].resource].resource);
+    for (uint32_t i = 0; i < spec->lock_count; i++)
+        print_element("RESOURCE_LOCK", "", spec->spec->locks[i]);
     for (uint32_t i = 0; i < catalogue->resource_count; i++)
         if (catalogue->resources[i].eager)
             print_lock(&catalogue->resources[i]);

@@ -1,7 +1,7 @@
 #include "sched/session/diagnostics.h"
 
 #include "sched/base/memory.h"
-#include "sched/plan/names.h"
+#include "sched/base/names.h"
 #include "sched/report/text.h"
 
 #include <stdlib.h>
@@ -24,7 +24,7 @@ static void write_remark(struct sheet *sheet, const struct remark *remark, const
     if (remark->place.file) {
         sp_sheet_style(sheet, STYLE_BOLD);
         sp_sheet_name(sheet, remark->place.file);
-        sp_buffer_printf(&sheet->text, ":%u: ", remark->place.line);
+        sp_buffer_printf(&sheet->text, remark->place.line ? ":%u: " : ": ", remark->place.line);
         sp_sheet_style(sheet, STYLE_PLAIN);
     } else {
         sp_buffer_puts(&sheet->text, is_heading ? "spec-par: " : "  ");

@@ -1,7 +1,7 @@
 #include "sched/session/discovered.h"
 
 #include "sched/base/memory.h"
-#include "sched/plan/names.h"
+#include "sched/base/names.h"
 #include "sched/session/complain.h"
 
 #include <inttypes.h>

@@ -92,6 +92,10 @@ static const struct flag scheduling[] = {
 };
 
 static const struct flag selection[] = {
+    {"programs", NULL, "the operands are any test programs, or CMake or Meson build directories",
+     FLAG_SWITCH, AT(programs)},
+    {"config", "FILE", "run what this file names (with no operand: spec-par.yaml)", FLAG_TEXT,
+     AT(config)},
     {"filter", "GLOB", "select the specs, contexts or tests whose path matches; repeatable",
      FLAG_WORDS, AT(plan.selection.filters)},
     {"exclude", "GLOB", "leave out those whose path matches; repeatable", FLAG_WORDS,
@@ -168,6 +172,8 @@ bool sp_options_settle(struct options *options, struct buffer *error) {
         sp_buffer_puts(error, "--no-fork and --processes contradict each other");
     else if (plan->shuffle && plan->in_order)
         sp_buffer_puts(error, "--shuffle and --in-order contradict each other");
+    else if (options->programs && options->config)
+        sp_buffer_puts(error, "--programs and --config contradict each other");
     if (plan->no_fork || !plan->jobs)
         plan->jobs = plan->no_fork ? 1 : sp_usable_cpus();
     if (!options->state_dir)
@@ -191,16 +197,33 @@ bool sp_options_color(const struct options *options, int descriptor) {
     return !(refusal && *refusal) && sp_is_terminal(descriptor);
 }
 
-void sp_options_rerun(const struct options *options, const char *executable,
+/* A bare name could be taken for a command or a flag. */
+static void add_operand(const char *operand, struct buffer *command) {
+    bool is_bare = !strchr(operand, '/') || operand[0] == '-';
+    char *path = sp_format("%s%s", is_bare ? "./" : "", operand);
+    sp_shell_add(command, path);
+    free(path);
+}
+
+bool sp_options_add_suite(const struct options *options, const char *program,
+                          struct buffer *command) {
+    if (options->config || options->programs)
+        sp_shell_add(command, options->config ? "--config" : "--programs");
+    if (options->config)
+        sp_shell_add(command, options->config);
+    bool is_enough = false;
+    for (uint32_t i = 0; program && i < options->operands.count; i++)
+        is_enough |= strcmp(options->operands.items[i], program) == 0;
+    for (uint32_t i = 0; i < (is_enough ? 1 : options->operands.count); i++)
+        add_operand(is_enough ? program : options->operands.items[i], command);
+    return options->config || options->programs;
+}
+
+void sp_options_rerun(const struct options *options, const char *executable, const char *program,
                       struct buffer *command) {
     sp_shell_add(command, options->program);
-    if (!options->own) {
-        /* A bare name could be taken for a command or a flag. */
-        bool is_bare = !strchr(executable, '/') || executable[0] == '-';
-        char *path = sp_format("%s%s", is_bare ? "./" : "", executable);
-        sp_shell_add(command, path);
-        free(path);
-    }
+    if (!options->own && !sp_options_add_suite(options, program, command))
+        add_operand(executable, command);
     for (uint32_t i = 0; i < options->rerun_flags.count; i++)
         sp_shell_add(command, options->rerun_flags.items[i]);
 }

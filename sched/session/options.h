@@ -6,6 +6,8 @@
 #include "sched/runner/runner.h"
 #include "sched/session/flag.h"
 
+#define DEFAULT_CONFIG "spec-par.yaml"
+
 enum flag_group {
     FLAGS_SCHEDULING = 1, /* jobs serialize isolation processes no-fork in-order */
     FLAGS_SELECTION = 2,  /* filter exclude tags failed shard durations unmarked launcher */
@@ -36,7 +38,10 @@ struct options {
     const char *discovered; /* see discovered.h */
     const char *state_dir;  /* never NULL */
     bool failed;
-    bool unmarked; /* the files named need not bear the mark */
+    bool unmarked;         /* the files named need not bear the mark */
+    bool programs;         /* the operands are any test programs, or build directories */
+    const char *config;    /* the spec-par.yaml that is read in place of operands, or NULL */
+    struct words operands; /* under --programs; borrowed */
     struct words launcher;
     bool quiet, verbose, tap;
     enum color color;
@@ -61,9 +66,14 @@ bool sp_is_terminal(int descriptor);
 /* Whether what goes to the descriptor is to be coloured. */
 bool sp_options_color(const struct options *options, int descriptor);
 
+/* Appends the words that name the suite, if that is a file or programs. False if it is neither.
+ * Of several programs, `program` is enough, unless that is NULL or none of them. */
+bool sp_options_add_suite(const struct options *options, const char *program,
+                          struct buffer *command);
+
 /* Appends the start of a shell command that runs this executable as this run does, to which the
  * caller adds --filter or whatever else with sched/report/shell.h. */
-void sp_options_rerun(const struct options *options, const char *executable,
+void sp_options_rerun(const struct options *options, const char *executable, const char *program,
                       struct buffer *command);
 
 /* Only for the struct that was parsed into, not for a copy. */

@@ -1,5 +1,6 @@
 #include "sched/session/session.h"
 
+#include "sched/base/memory.h"
 #include "sched/history/history.h"
 #include "sched/plan/shard.h"
 #include "sched/session/complain.h"
@@ -7,6 +8,7 @@
 #include "sched/session/discovered.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static enum exit_status refuse_start(struct buffer *error, const struct options *options) {
@@ -18,20 +20,40 @@ static enum exit_status refuse_start(struct buffer *error, const struct options 
     return STATUS_ENVIRONMENT;
 }
 
+const char **sp_adapter_command(const char *mode, const struct words *operands) {
+    const char **words = sp_alloc(operands->count + 3, sizeof *words);
+    char *self = realpath("/proc/self/exe", NULL), *slash = self ? strrchr(self, '/') : NULL;
+    words[0] =
+        sp_format("%.*s/spec-par-programs", slash ? (int)(slash - self) : 0, slash ? self : "");
+    words[1] = mode;
+    memcpy(words + 2, operands->items, operands->count * sizeof *words);
+    free(self);
+    return words;
+}
+
+static struct runner *open_runner(struct session *session, struct buffer *error) {
+    const struct options *options = session->options;
+    if (options->own)
+        return sp_runner_open_own(options->own, &options->run, error);
+    if (!options->config && !options->programs)
+        return sp_runner_open(options->executables.items, options->executables.count, NULL,
+                              &options->run, error);
+    const char *name = options->config ? options->config : "programs";
+    session->adapter = options->config ? sp_adapter_command("--config", &(struct words){&name, 1})
+                                       : sp_adapter_command("--programs", &options->operands);
+    return sp_runner_open(&name, 1, session->adapter, &options->run, error);
+}
+
 enum exit_status sp_session_start(struct session *session, const struct options *options) {
     *session = (struct session){.options = options};
     if (options->plan.no_fork && !options->own)
         return sp_complain(STATUS_USAGE, "--no-fork applies only to a run");
     struct buffer error = {0};
-    const struct words *paths = &options->executables;
-    session->runner = options->own
-                          ? sp_runner_open_own(options->own, &options->run, &error)
-                          : sp_runner_open(paths->items, paths->count, &options->run, &error);
+    session->runner = open_runner(session, &error);
     if (!session->runner)
         return refuse_start(&error, options);
     sp_buffer_free(&error);
-    session->executables = sp_runner_executables(session->runner);
-    session->executable_count = options->own ? 1 : paths->count;
+    session->executables = sp_runner_executables(session->runner, &session->executable_count);
     session->history = sp_history_open(options->state_dir, session->executables,
                                        session->executable_count, stderr);
     return STATUS_PASSED;
@@ -58,7 +80,8 @@ static enum exit_status refuse_empty_executables(const struct session *session) 
     enum exit_status status = STATUS_PASSED;
     for (uint32_t i = 0; i < session->executable_count; i++) {
         const struct executable *executable = &session->executables[i];
-        if (!executable->catalogue->spec_count && !executable->catalogue->mistake_count)
+        if (!executable->catalogue->spec_count && !executable->catalogue->mistake_count &&
+            !executable->catalogue->other_count)
             status = sp_complain(
                 STATUS_USAGE,
                 "no test was found in %s; the linker drops specs that are in a static archive, so "
@@ -166,5 +189,8 @@ void sp_session_close(struct session *session) {
     sp_plan_free(&session->plan);
     sp_history_close(session->history);
     sp_runner_close(session->runner);
+    if (session->adapter)
+        free((char *)session->adapter[0]);
+    free(session->adapter);
     *session = (struct session){0};
 }

@@ -31,6 +31,9 @@ struct lane {
     struct scope *scope;        /* NULL between steps */
     struct buffer message;      /* why the test failed or was skipped, for after_test */
 
+    /* A step that relays another program's work sets when that began and ended; else 0. */
+    uint64_t relayed_start, relayed_end;
+
     atomic_int fork; /* the child that the lane's thread waits for, or 0 */
 };
 
@@ -70,10 +73,11 @@ struct thread {
     enum thread_kind kind;
     struct lane *lane;
     uint32_t serial;
-    uint32_t origin;            /* the node whose step started the thread, or NONE */
-    sigjmp_buf *volatile jump;  /* leaves the running step */
-    volatile sig_atomic_t busy; /* in spec-par's code, where a signal must not jump or lock */
-    bool guarded;               /* the C++ guard is on the stack */
+    uint32_t origin;                 /* the node whose step started the thread, or NONE */
+    sigjmp_buf *volatile jump;       /* leaves the running step */
+    volatile sig_atomic_t busy;      /* in spec-par's code, where a signal must not jump or lock */
+    volatile sig_atomic_t cancelled; /* the run is being interrupted, and it has been told */
+    bool guarded;                    /* the C++ guard is on the stack */
 };
 
 extern _Thread_local struct thread sp_thread __attribute__((tls_model("initial-exec")));

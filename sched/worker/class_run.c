@@ -95,7 +95,7 @@ static void run_units(struct lane *lane, struct class_run *run, const struct wor
                       struct reader *tail) {
     struct reader endpoints = *tail;
     for (uint32_t i = 0; i < run->class->spec->claim_count; i++)
-        sp_get_string(tail);
+        sp_get_endpoint(tail);
     uint32_t unit = work->parts & PART_RETRY ? work->from : sp_units_next(&run->units, work->from);
     while (run->prepared && unit < work->to && !lane->worker->board->stop) {
         uint32_t end = sp_units_end(&run->units, unit);

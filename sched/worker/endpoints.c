@@ -3,6 +3,7 @@
 #include "sched/base/memory.h"
 #include "sched/base/random.h"
 #include "sched/keeper/calls.h"
+#include "sched/model/endpoint.h"
 #include "sched/step/verdict.h"
 #include "sched/worker/class_run.h"
 
@@ -38,7 +39,7 @@ static bool attach(struct lane *lane, struct local_resource *local, const char *
     } else if (!local->attached) {
         local->attached = true;
         if (endpoint)
-            local->live.endpoint = sp_copy(endpoint);
+            local->live.endpoint = sp_endpoint_copy(endpoint);
         local->broken = (!endpoint && !call(lane, local, STEP_START, NULL, NULL)) ||
                         !call(lane, local, STEP_ATTACH, NULL, NULL);
     }
@@ -61,7 +62,7 @@ static bool lease_in_process(struct lane *lane, struct lease_endpoints *leased, 
         granted = call(lane, local, STEP_OPEN_NAMESPACE, leased->namespaces[index],
                        &leased->endpoints[index]);
     } else {
-        leased->endpoints[index] = sp_copy(local->live.endpoint);
+        leased->endpoints[index] = sp_endpoint_copy(local->live.endpoint);
     }
     pthread_mutex_unlock(&local->use_lock);
     return granted;
@@ -75,7 +76,7 @@ static bool lease(struct lane *lane, struct lease_endpoints *leased, uint32_t in
     }
     if (!endpoint)
         return lease_in_process(lane, leased, index);
-    leased->endpoints[index] = sp_copy(endpoint);
+    leased->endpoints[index] = sp_endpoint_copy(endpoint);
     return true;
 }
 
@@ -94,7 +95,7 @@ bool sp_endpoints_open_class(struct lane *lane, struct lease_endpoints *leased,
     bool granted = start_eager(lane);
     for (uint32_t i = 0; i < spec->claim_count; i++) {
         const struct claim *claim = &spec->claims[i];
-        const char *whole = sp_get_string(tail), *endpoint = sp_get_string(tail);
+        const char *whole = sp_get_endpoint(tail), *endpoint = sp_get_endpoint(tail);
         granted = granted && attach(lane, &lane->worker->resources[claim->resource], whole) &&
                   (claim->contract & SP_PER_INSTANCE || lease(lane, leased, i, endpoint));
     }
@@ -106,7 +107,7 @@ bool sp_endpoints_open_instance(struct lane *lane, struct lease_endpoints *lease
     leased->spec = spec;
     bool granted = true;
     for (uint32_t i = 0; granted && i < spec->claim_count; i++) {
-        const char *endpoint = sp_get_string(tail);
+        const char *endpoint = sp_get_endpoint(tail);
         granted = !(spec->claims[i].contract & SP_PER_INSTANCE) || lease(lane, leased, i, endpoint);
     }
     return granted;
@@ -180,4 +181,17 @@ const char *sp_find_endpoint_(const sp_resource *resource, const char *file, int
     }
     sp_buffer_free(&why);
     return endpoint;
+}
+
+const char *sp_find_endpoint_part_(const sp_resource *resource, const char *name, const char *part,
+                                   const char *file, int line) {
+    const char *endpoint = sp_find_endpoint_(resource, file, line);
+    const char *value = endpoint && part ? sp_endpoint_find(endpoint, part) : NULL;
+    if (value || !endpoint)
+        return value;
+    struct buffer why = {0};
+    sp_endpoint_explain(endpoint, name, part ? part : "NULL", &why);
+    sp_verdict_fail(file, line, why.data);
+    sp_buffer_free(&why);
+    return NULL;
 }

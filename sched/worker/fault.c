@@ -161,6 +161,7 @@ static void on_cancel(int number) {
     if (!lane)
         return;
     lane->worker->board->stop = true;
+    sp_thread.cancelled = true;
     pid_t fork = lane->fork;
     if (fork)
         kill(fork, number);

@@ -90,6 +90,7 @@ test_the_debian_package() {
     expect_not grep -v ' root/root ' "$OUT"
 
     dpkg-deb --extract spec-par_*.deb root
+    succeeds root/usr/bin/spec-par --programs /bin/true
     use_prefix "$PWD/root/usr"
     cp "$CONSUMER"/{Makefile,notes_spec.c} .
     succeeds make -s

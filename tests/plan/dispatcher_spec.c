@@ -39,6 +39,21 @@ static void make_random_plan(struct simulation *sim, uint64_t seed) {
     }
 }
 
+static void add_locks_orders_and_widths(struct simulation *sim) {
+    sim->plan.lock_count = 2;
+    for (uint32_t i = 0; i < sim->plan.spec_count; i++) {
+        struct planned_spec *planned = &sim->planned[i];
+        sim->specs[i].lock = below(sim, 2);
+        planned->locks = &sim->specs[i].lock;
+        planned->lock_count = below(sim, 3) == 0;
+        sim->specs[i].predecessor.spec = below(sim, i + !i);
+        planned->predecessors = &sim->specs[i].predecessor;
+        planned->predecessor_count = i && below(sim, 3) == 0;
+        if (sim->specs[i].instances == 1 && below(sim, 5) == 0)
+            planned->width = 1 + below(sim, sim->plan.jobs);
+    }
+}
+
 static bool are_related(const struct simulation *sim, uint32_t a, uint32_t b) {
     for (uint32_t i = 0; i < sim->plan.resource_count; i++)
         if (contract_on(sim, a, i) && contract_on(sim, b, i))
@@ -96,6 +111,8 @@ SP_TEST(dispatcher, ends_random_plans_whatever_fails_or_is_cancelled) {
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         printf("seed %d\n", (int)seed);
         make_random_plan(self, seed);
+        if (seed % 2)
+            add_locks_orders_and_widths(self);
         self->plan.shuffled = false;
         self->resources[0].broken = below(self, 3) == 0;
         simulate(self, make_trouble);

@@ -18,6 +18,8 @@ enum {
 
 struct mock_spec {
     struct claim claims[MOST_RESOURCES];
+    uint32_t lock;
+    struct predecessor predecessor;
     uint64_t length;    /* of each instance */
     uint32_t instances; /* that may run at once, in each round */
     uint32_t slots, unstarted, rounds;
@@ -87,6 +89,9 @@ static inline bool may_overlap(const struct simulation *sim, uint32_t a, uint32_
         if (first && second && (first | second) & (SP_RESET | SP_EXCLUSIVE))
             return false;
     }
+    if (sim->planned[a].lock_count && sim->planned[b].lock_count &&
+        sim->specs[a].lock == sim->specs[b].lock)
+        return false;
     return !sim->planned[a].isolate && !sim->planned[b].isolate;
 }
 
@@ -119,6 +124,11 @@ static inline void occupy(struct simulation *sim, const struct grant *grant) {
     sp_assert(spec->unstarted > 0);
     spec->unstarted--;
     spec->slots++;
+    uint32_t used = 0;
+    for (uint32_t i = 0; i < sim->plan.spec_count; i++)
+        used += sim->specs[i].slots && sim->planned[i].width ? sim->planned[i].width
+                                                             : sim->specs[i].slots;
+    sp_assert(used <= sim->plan.jobs);
     sim->slots[grant->slot].busy = true;
     sim->slots[grant->slot].spec = grant->spec;
     sim->slots[grant->slot].free_at = sim->now + spec->length;
@@ -129,6 +139,9 @@ static inline void admit(struct simulation *sim, const struct grant *grant) {
     sp_assert(is_waiting(sim, grant->spec));
     sp_assert(grant->resource == NONE || contract_on(sim, grant->spec, grant->resource));
     sp_assert(grant->waiting_since <= sim->now);
+    if (sim->planned[grant->spec].predecessor_count)
+        sp_assert(!is_waiting(sim, spec->predecessor.spec) &&
+                  !sim->specs[spec->predecessor.spec].slots);
     for (uint32_t i = 0; i < sim->plan.resource_count; i++) {
         sp_assert(!sim->resources[i].retired || !contract_on(sim, grant->spec, i));
         sp_assert(!sim->resources[i].resource.eager || !sim->resources[i].starting);

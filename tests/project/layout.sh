@@ -25,11 +25,12 @@ plan: base contracts model
 history: base model
 report: base model
 runner: base contracts model protocol process reap plan
-session: base model process reap plan history report runner
+session: base model protocol process reap plan history report runner
+programs: base contracts contracts/providers model process step declare worker plan session
 audit: base contracts protocol process plan report runner session
 bisect: base process history report session
 cost: base model process plan report session
-cli: base process declare worker history report session audit bisect cost'
+cli: base protocol process declare worker history report session audit bisect cost'
 most_files=44
 
 sources() {

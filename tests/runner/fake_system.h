@@ -264,7 +264,7 @@ static inline void begin_run(uint32_t jobs) {
     fake.reporter.report = record_event;
     fake.now = SECOND;
     fake.runner = sp_runner_open_own(&fake.own, &fake.options, &(struct buffer){0});
-    sp_plan_make(&fake.plan, sp_runner_executables(fake.runner), 1,
+    sp_plan_make(&fake.plan, sp_runner_executables(fake.runner, &(uint32_t){0}), 1,
                  &(struct plan_options){.jobs = jobs, .in_order = true});
     sp_run_begin(fake.runner, &fake.plan, (struct reporter *[]){&fake.reporter}, 1);
     fake.running = true;

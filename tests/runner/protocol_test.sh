@@ -49,8 +49,13 @@ test_a_greeting_that_stops_short_or_has_no_list() {
 }
 
 # A seed that the decoder refuses would keep the fuzzer from all that lies behind it.
+# With WRITE_SEEDS=1 this makes them anew.
 test_the_fuzzers_catalogues_are_in_todays_form() {
     local seed size
+    for seed in ${WRITE_SEEDS:+accepted rejected}; do
+        env "${seed^^}=1" SPECPAR_WORKER_SOCKET=3 "$(fixture seed)" 3>greeting
+        tail -c +25 greeting >"$SOURCE_DIR/tests/fuzz/catalogue/$seed"
+    done
     for seed in "$SOURCE_DIR"/tests/fuzz/catalogue/*; do
         size=$(stat -c %s "$seed")
         write_impostor "spec-par$VERSION$ZERO$(printf '\\%o' $((size % 256)) $((size / 256)) 0 0)$ZERO" \

@@ -41,4 +41,5 @@ const sp_provider sp_directory = {
     .reset_spares_namespaces = true,
     .concurrent_calls = true,
     .settings = "",
+    .parts = "",
 };

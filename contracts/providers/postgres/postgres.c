@@ -1,6 +1,8 @@
 /* The callbacks of sp_postgres. Specs that reset or bring their own data share one database; a
  * namespace is another; all are copies of the baseline, which is what sp_setup left. */
+#include "contracts/providers/migrations.h"
 #include "contracts/providers/postgres/resource.h"
+#include "contracts/providers/words.h"
 
 #include <errno.h>
 #include <specpar/audit.h>
@@ -54,6 +56,8 @@ const char *sp_pg_url_variable(sp_op *op) {
     for (char *c = variable; *c; c++)
         if (*c >= 'a' && *c <= 'z')
             *c = (char)(*c - 'a' + 'A');
+        else if (*c == '-')
+            *c = '_';
     return variable;
 }
 
@@ -84,11 +88,34 @@ static char *hide_password(sp_op *op, struct pg_resource *pg) {
                         pg->address.secrets);
 }
 
+/* As libpq settled on them, so that they hold what a service or a variable gave. */
+static void publish_parts(sp_op *op, const PGconn *conn, const char *endpoint,
+                          const char *database) {
+    const char *host = PQhost(conn), *port = PQport(conn), *user = PQuser(conn);
+    const char *url = sp_call_format(
+        op, "postgresql://%s@%s:%s/%s", sp_call_url_escape(op, user, ""),
+        strchr(host, ':') ? sp_call_format(op, "[%s]", host) : sp_call_url_escape(op, host, ""),
+        port, database);
+    PQconninfoOption *options = PQconninfoParse(endpoint, NULL);
+    for (const PQconninfoOption *option = options; option && option->keyword; option++)
+        if (option->val && !sp_word_is_listed("host port user dbname", option->keyword))
+            url = sp_call_format(op, "%s%c%s=%s", url, strchr(url, '?') ? '&' : '?',
+                                 option->keyword, sp_call_url_escape(op, option->val, "/"));
+    PQconninfoFree(options);
+    sp_op_publish_part(op, "url", "%s", url);
+    sp_op_publish_part(op, "host", "%s", host);
+    sp_op_publish_part(op, "port", "%s", port);
+    sp_op_publish_part(op, "name", "%s", database);
+    sp_op_publish_part(op, "user", "%s", user);
+}
+
 /* The database comes last, where sp_pg_database_of finds it. */
-static void publish(sp_op *op, const char *database) {
+static void publish(sp_op *op, const struct pg_link *link, const char *database) {
     const struct pg_resource *pg = sp_op_state(op);
-    sp_op_publish(op, "%s %s%sdbname=%s", pg->address.server, pg->login, *pg->login ? " " : "",
-                  database);
+    const char *endpoint = sp_call_format(op, "%s %s%sdbname=%s", pg->address.server, pg->login,
+                                          *pg->login ? " " : "", database);
+    sp_op_publish(op, "%s", endpoint);
+    publish_parts(op, link->conn, endpoint, database);
 }
 
 const char *sp_pg_database_of(const sp_op *op) {
@@ -107,6 +134,7 @@ static void create_shared(sp_op *op, struct pg_link *link) {
 
 static void start(sp_op *op) {
     struct pg_resource *pg = make_state(op);
+    const char *const *migrations = sp_migration_files(op);
     bool existing = find_existing_server(op, pg);
     if (!existing)
         sp_pg_start_server(op);
@@ -120,7 +148,8 @@ static void start(sp_op *op) {
         sp_op_record_remote(op, pg->address.shown);
     }
     create_shared(op, link);
-    publish(op, pg->shared.text);
+    publish(op, link, pg->shared.text);
+    sp_pg_migrate(op, migrations);
 }
 
 static void stop(sp_op *op) {
@@ -157,8 +186,9 @@ static void open_namespace(sp_op *op) {
     char label[24];
     snprintf(label, sizeof label, "%lu", ++pg->namespaces);
     struct pg_name name = sp_pg_name(pg->run, label);
-    sp_pg_clone(op, sp_pg_take(op), name.text);
-    publish(op, name.text);
+    struct pg_link *link = sp_pg_take(op);
+    sp_pg_clone(op, link, name.text);
+    publish(op, link, name.text);
 }
 
 /* A session that we may not end goes with its process, so `stop` tries that database again. */
@@ -214,5 +244,6 @@ const sp_provider sp_postgres = {
     .snapshot = sp_pg_snapshot,
     .reset_spares_namespaces = true,
     .concurrent_calls = true,
-    .settings = "bindir account locale config template",
+    .settings = "bindir account locale config template migrations",
+    .parts = "url host port name user",
 };

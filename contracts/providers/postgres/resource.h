@@ -45,7 +45,7 @@ const char *sp_pg_url_variable(sp_op *op);
 /* The name of the database in sp_op_endpoint(op). */
 const char *sp_pg_database_of(const sp_op *op);
 
-/* postgres_pool.c */
+/* pool.c */
 void sp_pg_pool_init(struct pg_resource *pg);
 /* An open link, which goes back when the provider's call ends. Take at most one in a call. */
 struct pg_link *sp_pg_take(sp_op *op);
@@ -55,17 +55,17 @@ void sp_pg_pool_close(struct pg_pool *pool);
 /* Unless `ok`, fails the call: "cannot `doing`", where, and the link's error. */
 void sp_pg_require(sp_op *op, const struct pg_link *link, bool ok, const char *doing);
 
-/* postgres_server.c */
+/* server.c */
 /* Starts a private server, and sets the address, bindir and account. */
 void sp_pg_start_server(sp_op *op);
 /* Lets its files outlive the run, and publishes how to open the database `name` in them. */
 void sp_pg_keep_server(sp_op *op, const char *name);
 
-/* postgres_crash.c */
+/* crash.c */
 /* Shuts the private server down, and fails if one of the processes that it started had crashed. */
 void sp_pg_check_for_crash(sp_op *op);
 
-/* postgres_baseline.c */
+/* baseline.c */
 /* Makes the shared database into the baseline, which nobody can connect to. */
 void sp_pg_freeze(sp_op *op, struct pg_link *link);
 /* What to put at the end of CREATE DATABASE. */
@@ -73,7 +73,11 @@ const char *sp_pg_copy_strategy(const struct pg_resource *pg, const struct pg_li
 /* Makes the database `name` a copy of the baseline. */
 void sp_pg_clone(sp_op *op, struct pg_link *link, const char *name);
 
-/* postgres_snapshot.c */
+/* migrate.c */
+/* Applies the files, up to a NULL, to sp_op_endpoint(op). */
+void sp_pg_migrate(sp_op *op, const char *const *files);
+
+/* snapshot.c */
 void sp_pg_snapshot(sp_op *op);
 
 #endif

@@ -11,6 +11,8 @@ void sp_sqlite_set_busy_timeout(sp_op *op, const char *directory, int millisecon
 /* A name that opens a file of the baseline without putting a journal beside it, which a namespace
  * might copy. It lasts until the call ends. */
 const char *sp_sqlite_immutable_uri(sp_op *op, const char *path);
+/* Applies the resource's migrations, if it has any, to that file. */
+void sp_sqlite_migrate(sp_op *op, const char *database);
 /* The `snapshot` of struct file_rules. */
 void sp_sqlite_snapshot_database(sp_op *op, const char *path, const char *key);
 

@@ -42,10 +42,7 @@ static int busy_ms(sp_op *op) {
 }
 
 const char *sp_sqlite_immutable_uri(sp_op *op, const char *path) {
-    char *escaped = sp_call_alloc(op, 3 * strlen(path) + 1);
-    for (char *end = escaped; *path; path++)
-        end += sprintf(end, strchr("%?#", *path) ? "%%%02x" : "%c", *path);
-    return sp_call_format(op, "file:%s?immutable=1", escaped);
+    return sp_call_format(op, "file:%s?immutable=1", sp_call_url_escape(op, path, "/"));
 }
 
 static bool is_regular(const char *path) {
@@ -152,14 +149,22 @@ static bool create_empty(const char *path) {
     return file >= 0 && close(file) == 0;
 }
 
-/* The file stays empty and SQLite uninitialised, so that sp_setup can still configure both. */
+static void publish(sp_op *op, const char *path) {
+    sp_op_publish(op, "%s", path);
+    sp_op_publish_part(op, "url", "file:%s", sp_call_url_escape(op, path, "/"));
+    sp_op_publish_part(op, "name", "%s", path);
+}
+
+/* Without migrations the file stays empty and SQLite uninitialised, so that sp_setup can still
+ * configure both. */
 static void start(sp_op *op) {
     busy_ms(op);
     sp_files_start(op);
     const char *path = file_in(op, sp_files_shared(op));
     if (!create_empty(path))
         sp_op_fail(op, "cannot create %s: %s", path, strerror(errno));
-    sp_op_publish(op, "%s", path);
+    publish(op, path);
+    sp_sqlite_migrate(op, path);
 }
 
 /* A copy of a link would lead every namespace to the same file. */
@@ -179,7 +184,7 @@ static void snapshot(sp_op *op) {
 }
 
 static void open_namespace(sp_op *op) {
-    sp_op_publish(op, "%s", file_in(op, sp_files_open_namespace(op)));
+    publish(op, file_in(op, sp_files_open_namespace(op)));
 }
 
 static void keep_namespace(sp_op *op) {
@@ -204,5 +209,6 @@ const sp_provider sp_sqlite = {
     .snapshot = snapshot,
     .reset_spares_namespaces = true,
     .concurrent_calls = true,
-    .settings = "busy_timeout_ms",
+    .settings = "busy_timeout_ms migrations",
+    .parts = "url name",
 };

@@ -1,6 +1,6 @@
-#include "sched/cli/marked.h"
+#include "sched/session/marked.h"
 
-#include "sched/cli/mark.h"
+#include "sched/protocol/mark.h"
 
 #include <fcntl.h>
 #include <gelf.h>

@@ -1,6 +1,6 @@
 /* Tells a spec executable from any other file, by reading it. */
-#ifndef SCHED_CLI_MARKED_H
-#define SCHED_CLI_MARKED_H
+#ifndef SCHED_SESSION_MARKED_H
+#define SCHED_SESSION_MARKED_H
 
 enum marking {
     MARK_ABSENT,

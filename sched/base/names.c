@@ -1,4 +1,4 @@
-#include "sched/plan/names.h"
+#include "sched/base/names.h"
 
 #include "sched/base/memory.h"
 
@@ -35,17 +35,26 @@ void sp_names_clear(struct names *names, size_t count) {
     names->mask = size - 1;
 }
 
-uint32_t sp_names_put(struct names *names, const char *name, uint32_t number) {
-    uint32_t hash = (uint32_t)sp_name_hash(name, 0);
+/* The name's entry, or the empty one where it would go. */
+static struct name_entry *find(const struct names *names, const char *name, uint32_t hash) {
     for (size_t at = hash;; at++) {
         struct name_entry *entry = &names->entries[at & names->mask];
-        if (!entry->name) {
-            *entry = (struct name_entry){name, hash, number};
-            return number;
-        }
-        if (entry->hash == hash && strcmp(entry->name, name) == 0)
-            return entry->number;
+        if (!entry->name || (entry->hash == hash && strcmp(entry->name, name) == 0))
+            return entry;
     }
+}
+
+uint32_t sp_names_put(struct names *names, const char *name, uint32_t number) {
+    uint32_t hash = (uint32_t)sp_name_hash(name, 0);
+    struct name_entry *entry = find(names, name, hash);
+    if (!entry->name)
+        *entry = (struct name_entry){name, hash, number};
+    return entry->number;
+}
+
+uint32_t sp_names_get(const struct names *names, const char *name, uint32_t otherwise) {
+    const struct name_entry *entry = find(names, name, (uint32_t)sp_name_hash(name, 0));
+    return entry->name ? entry->number : otherwise;
 }
 
 void sp_names_free(struct names *names) {

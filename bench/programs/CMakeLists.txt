@@ -1,0 +1,15 @@
+# Nothing here is in the default build: run.sh asks for the target bench-programs.
+find_package(GTest QUIET)
+if(NOT GTest_FOUND)
+  return()
+endif()
+enable_language(CXX)
+
+add_executable(programs-one EXCLUDE_FROM_ALL one.c ../peers/work.c)
+add_executable(programs-suites EXCLUDE_FROM_ALL suites.cpp ../peers/work.c)
+target_link_libraries(programs-suites PRIVATE GTest::gtest)
+add_custom_target(bench-programs)
+foreach(name IN ITEMS one suites)
+  specpar_own_target(programs-${name})
+  add_dependencies(bench-programs programs-${name})
+endforeach()

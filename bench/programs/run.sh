@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# usage: run.sh BUILD-DIRECTORY [WORKLOAD...]
+# Programs that were not written for spec-par, beside CTest. docs/benchmarks.md gives the method.
+# shellcheck source=bench/peers/race.sh
+source "$(dirname "$(realpath "$0")")/../peers/race.sh"
+begin 'trivial googletest scaling' bench-programs "$@"
+bin=$build/bench/programs
+
+# project NAME LINES...: configures a CMake project, whose build directory is NAME.
+project() {
+    mkdir -p "$1-source"
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.22)' 'project(p NONE)' 'enable_testing()' \
+        "${@:2}" >"$1-source/CMakeLists.txt"
+    cmake -S "$1-source" -B "$1" >/dev/null
+}
+
+# programs NAME COUNT [ARGUMENT]: that many files in NAME-bin, and a project that has them as tests.
+programs() {
+    mkdir -p "$1-bin"
+    for ((i = 0; i < $2; i++)); do cp "$bin/programs-one" "$1-bin/p$i"; done
+    project "$1" "foreach(i RANGE $(($2 - 1)))" "add_test(p\${i} $PWD/$1-bin/p\${i} ${3:-})" 'endforeach()'
+}
+
+run_trivial() {
+    programs trivial 500
+    contender 'spec-par, on the build' 500 "$spec_par" -j8 --programs trivial
+    contender 'spec-par, on the files' 500 "$spec_par" -j8 --programs trivial-bin/*
+    contender CTest 500 ctest -j8 --test-dir trivial
+    race 11
+    table "500 trivial programs, \`-j8\`" CTest
+    target '500 programs, against CTest' "${median['spec-par, on the build']}" "${median[CTest]}" 0.7
+}
+
+run_googletest() {
+    project suites 'include(GoogleTest)' 'add_executable(suites IMPORTED)' \
+        "set_target_properties(suites PROPERTIES IMPORTED_LOCATION $bin/programs-suites)" \
+        'gtest_discover_tests(suites DISCOVERY_MODE PRE_TEST)'
+    BENCH_TALLY=$scratch/unused && truncate -s 8 unused && ctest --test-dir suites -N >/dev/null
+    BENCH_TALLY=$scratch/tally
+    contender spec-par 2000 "$spec_par" -j8 --programs "$bin/programs-suites"
+    contender CTest 2000 ctest -j8 --test-dir suites
+    race 5
+    table "2,000 GoogleTest tests in 40 suites, \`-j8\`" CTest
+    target 'GoogleTest suites, against CTest' "${median[spec-par]}" "${median[CTest]}" 0.1
+}
+
+run_scaling() {
+    for count in 500 5000; do
+        programs "n$count" $count
+        contender $count $count "$spec_par" -j8 --programs "n$count"
+    done
+    race 3 memory
+    table "Trivial programs of a build, \`-j8\`" 500
+    target '5,000 programs against 500' "${median[5000]}" "${median[500]}" 12
+    target '... memory' "${memory[5000]}" "${memory[500]}" 12
+}
+
+run_workloads

@@ -1,0 +1,1 @@
+CREATE TABLE messages (id serial PRIMARY KEY);

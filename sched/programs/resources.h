@@ -1,0 +1,36 @@
+/* The `resources` of spec-par.yaml. They live as long as the process. */
+#ifndef SCHED_PROGRAMS_RESOURCES_H
+#define SCHED_PROGRAMS_RESOURCES_H
+
+#include "sched/programs/program.h"
+
+struct yaml_resource {
+    struct setup_call call; /* first, so that the call finds the rest */
+    sp_resource handle;
+    const char *name;
+    const sp_provider *provider; /* NULL after a mistake */
+    struct words setup;
+};
+
+void sp_resources_declare(const struct yaml *resources);
+/* NULL if there is none. */
+const struct yaml_resource *sp_resource_named(const char *name);
+/* The same, with a mistake that names the nearest. */
+const struct yaml_resource *sp_resource_require(struct place place, const char *name);
+
+/* The bits of a claim, or of `allow`. */
+int sp_read_contracts(const struct yaml *node);
+
+/* What a text's placeholders may name. */
+struct placeholder_scope {
+    struct place place;
+    const char *user;     /* completes "X does not claim it" */
+    struct words claimed; /* resources */
+    struct words others;  /* files, and `test` */
+    bool is_template;     /* other braces are the file's own */
+};
+
+/* Declares a mistake for each that names anything else, or a part that its provider lacks. */
+void sp_placeholders_check(const char *text, struct placeholder_scope *scope);
+
+#endif
