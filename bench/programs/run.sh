@@ -3,7 +3,7 @@
 # Programs that were not written for spec-par, beside CTest. docs/benchmarks.md gives the method.
 # shellcheck source=bench/peers/race.sh
 source "$(dirname "$(realpath "$0")")/../peers/race.sh"
-begin 'trivial googletest scaling' bench-programs "$@"
+begin 'trivial googletest scaling sandbox port' bench-programs "$@"
 bin=$build/bench/programs
 
 # project NAME LINES...: configures a CMake project, whose build directory is NAME.
@@ -53,6 +53,39 @@ run_scaling() {
     table "Trivial programs of a build, \`-j8\`" 500
     target '5,000 programs against 500' "${median[5000]}" "${median[500]}" 12
     target '... memory' "${memory[5000]}" "${memory[500]}" 12
+}
+
+# A sandbox drops what is written in it, so the count is of the passes that spec-par reports.
+sandboxed() {
+    printf '%s\n' '#!/bin/sh' "'$spec_par' -q \"\$@\" | grep -q '^$1 passed, 0 failed'" >"expect-$1"
+    chmod +x "expect-$1"
+}
+
+run_sandbox() {
+    programs boxed 500
+    sandboxed 500
+    # Debian 12's bubblewrap has no overlays, so it gets empty directories, which cost less.
+    local bwrap="bwrap --dev-bind / / --unshare-net --unshare-ipc --tmpfs /tmp --tmpfs /var/tmp --tmpfs /dev/shm"
+    project wrapped 'foreach(i RANGE 499)' \
+        "add_test(p\${i} $bwrap --tmpfs $HOME --bind $PWD $PWD $PWD/boxed-bin/p\${i})" 'endforeach()'
+    contender 'spec-par --sandbox' 0 ./expect-500 -j8 --sandbox --programs boxed
+    contender 'CTest, with no sandbox' 500 ctest -j8 --test-dir boxed
+    contender 'CTest, with bubblewrap' 500 ctest -j8 --test-dir wrapped
+    BUDGET_MS=15000 race 5
+    table "500 trivial programs in sandboxes, \`-j8\`" 'CTest, with no sandbox'
+    target '500 sandboxes, against CTest with none' "${median['spec-par --sandbox']}" "${median['CTest, with no sandbox']}" 2
+    target '... against bubblewrap' "${median['spec-par --sandbox']}" "${median['CTest, with bubblewrap']}" 1
+}
+
+run_port() {
+    programs port 200 18080
+    sandboxed 200
+    contender "spec-par \`-j16 --sandbox\`" 0 ./expect-200 -j16 --sandbox --programs port
+    contender 'CTest, serially' 200 ctest --test-dir port
+    BUDGET_MS=10000 race 5
+    median[the lower bound]=1300 finishers+=('the lower bound') # 13 rounds of 100 ms
+    table '200 programs that hold one port for 100 ms' 'the lower bound'
+    target 'One port, against the lower bound' "${median[${finishers[0]}]}" 1300 1.15
 }
 
 run_workloads

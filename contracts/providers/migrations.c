@@ -71,7 +71,7 @@ const char *sp_migration_text(sp_op *op, const char *path) {
         sp_call_adopt(op, text);
     if (error)
         sp_op_fail(op, "cannot read the migration %s: %s", path, strerror(error));
-    if (size > 0 && !text[size - 1])
+    if (text && size > 0 && !text[size - 1])
         sp_op_fail(op, "the migration %s has a NUL byte; save it as UTF-8", path);
     return size > 0 ? text : "";
 }

@@ -34,3 +34,18 @@ printf '\n-j1 took %d ms and -j8 took %d ms. (Each payment waits 50 ms for a sta
 
 heading "3. What each isolation mode makes the same setup cost."
 show 0 cost -q -j8 sqlite/specs
+
+heading "4. Four old test programs that all take /tmp/spec-par-demo.lock, and were never meant to overlap."
+old=$(mktemp -d)
+trap 'rm -rf "$old"' EXIT
+cd "$old"
+for name in a b c d; do
+    printf '%s\n' '#!/bin/sh' 'mkdir /tmp/spec-par-demo.lock && sleep 1 && rmdir /tmp/spec-par-demo.lock' >$name
+    chmod +x $name
+done
+show 1 -q -j4 --programs a b c d
+if spec-par -q --sandbox --programs /bin/true >/dev/null 2>denied; then
+    show 0 -j4 --sandbox --programs a b c d
+else
+    printf '\nWith --sandbox they would pass, but this machine says:\n%s\n' "$(<denied)"
+fi

@@ -25,6 +25,8 @@
 
 /* How many instances a spec gets: an sp_mode. */
 #define sp_isolation(mode) SP_NUMBER_OPTION_(SP_OPTION_ISOLATION_, mode)
+/* Each spec runs in a process with ports, a /tmp and a working directory of its own. */
+#define sp_sandbox() SP_NUMBER_OPTION_(SP_OPTION_SANDBOX_, 0)
 /* Adds the sp_extension at this address, which must outlive the run. */
 #define sp_register(extension) sp_register_((extension), #extension, __FILE__, __LINE__)
 
@@ -105,10 +107,9 @@ enum {
     SP_OPTION_SETTING_,
     SP_OPTION_PROVIDER_,
     SP_OPTION_LOCK_,
-    /* These four are for spec-par-programs. */
+    SP_OPTION_SANDBOX_,
+    /* These two are for spec-par-programs. */
     SP_OPTION_PROGRAM_,
-    SP_OPTION_WIDTH_,
-    SP_OPTION_AFTER_,
     SP_OPTION_SETUP_CALL_,
     SP_OPTION_NOTHING_
 };

@@ -5,6 +5,7 @@
 #include "sched/base/random.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ enum {
 };
 
 void __tsan_init(void) __attribute__((weak));
+void __sanitizer_sandbox_on_notify(void *arguments) __attribute__((weak));
 
 uint64_t sp_lineage_new(void) {
     uint64_t bits = 0;
@@ -151,4 +153,16 @@ bool sp_single_threaded(void) {
         sp_nap(pause);
     }
     return false;
+}
+
+int sp_as_only_thread(int (*call)(int), int argument) {
+    int result = call(argument);
+    if (result == 0 || errno != EINVAL || !sp_under_tsan() || !__sanitizer_sandbox_on_notify)
+        return result;
+    __sanitizer_sandbox_on_notify(NULL);
+    /* A thread stays for a moment after it has been joined. */
+    for (uint64_t pause = MILLISECOND / 16; (result = call(argument)) != 0 && pause < SECOND;
+         pause *= 2)
+        sp_nap(pause);
+    return result;
 }

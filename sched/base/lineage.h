@@ -45,4 +45,8 @@ bool sp_is_allocator_thread(pid_t thread);
 /* Whether the caller is this process's only thread, apart from a sanitizer's and jemalloc's. */
 bool sp_single_threaded(void);
 
+/* Returns `call(argument)`, which the kernel refuses to a process with several threads. It first
+ * stops the one that ThreadSanitizer starts in every fork. */
+int sp_as_only_thread(int (*call)(int), int argument);
+
 #endif

@@ -106,13 +106,10 @@ static void add_lock(sp_target_ *target, const sp_option *option) {
     *APPEND(spec->locks, spec->lock_count) = option->text_;
 }
 
-static void add_predecessor(sp_target_ *target, const sp_option *option) {
-    *APPEND(target->spec->predecessors, target->spec->predecessor_count) =
-        *(const struct predecessor *)option->object_;
-}
-
-static void set_width(sp_target_ *target, const sp_option *option) {
-    target->spec->width = (uint32_t)option->number_;
+static void set_program(sp_target_ *target, const sp_option *option) {
+    const struct program_call *call = option->object_;
+    target->spec->is_program = true;
+    call->describe(call, target->spec);
 }
 
 static void set_setup_call(sp_target_ *target, const sp_option *option) {
@@ -167,8 +164,9 @@ static void set_flag(sp_target_ *target, const sp_option *option) {
         target->spec->isolate = true;
     else if (option->kind_ == SP_OPTION_OWN_PROCESS_)
         target->spec->own_process = true;
-    else if (option->kind_ == SP_OPTION_PROGRAM_)
-        target->spec->is_program = true;
+    else if (option->kind_ == SP_OPTION_SANDBOX_)
+        *(target->spec ? &target->spec->wants_sandbox
+                       : &target->registry->catalogue.wants_sandbox) = true;
     else
         target->resource->eager = true;
 }
@@ -267,9 +265,8 @@ static const struct rule {
     [SP_OPTION_SETTING_] = {"sp_setting", add_setting, ON_RESOURCE, false, 0, 0},
     [SP_OPTION_PROVIDER_] = {"SP_RESOURCE", set_provider, ON_RESOURCE, true, 0, 0},
     [SP_OPTION_LOCK_] = {"sp_lock", add_lock, ON_SPEC, false, 0, 0},
-    [SP_OPTION_PROGRAM_] = {"path", set_flag, ON_SPEC, false, 0, 0},
-    [SP_OPTION_WIDTH_] = {"PROCESSORS", set_width, ON_SPEC, true, 0, 0},
-    [SP_OPTION_AFTER_] = {"DEPENDS", add_predecessor, ON_SPEC, false, 0, 0},
+    [SP_OPTION_SANDBOX_] = {"sp_sandbox", set_flag, ON_SPEC | ON_PROJECT, false, 0, 0},
+    [SP_OPTION_PROGRAM_] = {"path", set_program, ON_SPEC, false, 0, 0},
     [SP_OPTION_SETUP_CALL_] = {"setup", set_setup_call, ON_RESOURCE, true, 0, 0},
 };
 

@@ -27,6 +27,9 @@ void sp_catalogue_free(struct catalogue *catalogue) {
     for (uint32_t i = 0; i < catalogue->spec_count; i++) {
         free(catalogue->specs[i].claims);
         free(catalogue->specs[i].locks);
+        free(catalogue->specs[i].directories);
+        free(catalogue->specs[i].kept);
+        free(catalogue->specs[i].placements);
         free(catalogue->specs[i].predecessors);
         free(catalogue->specs[i].registrations);
     }

@@ -55,6 +55,19 @@ struct predecessor {
     enum dependence order;
 };
 
+enum sandbox_kind {
+    SANDBOX_NONE,
+    SANDBOX_FILES, /* with the host's network */
+    SANDBOX_WHOLE
+};
+
+/* Where a spec's sandbox shows one of its leases. */
+struct placement {
+    uint32_t resource;
+    const char *below; /* what to add to the endpoint's path */
+    const char *at;    /* a path from the root, or a port */
+};
+
 struct spec {
     uint32_t node;
     sp_mode mode; /* 0: the default */
@@ -64,6 +77,11 @@ struct spec {
     bool reads_results; /* it has a finalize hook, its own or an extension's */
     bool is_program; /* its steps only wait for another program, and keep their own time limits */
     uint32_t width;  /* the slots that it takes; 0 for one */
+    bool wants_sandbox, refuses_sandbox, needs_host_network;
+    const char **directories; /* where it may write, beside the run's and its executable's */
+    const char **kept;        /* globs of what is to outlive its sandbox */
+    struct placement *placements;
+    uint32_t directory_count, kept_count, placement_count;
     const char **locks;
     struct predecessor *predecessors;
     uint32_t lock_count, predecessor_count;
@@ -114,6 +132,7 @@ struct catalogue {
     uint32_t node_count, spec_count, resource_count, tag_count, registration_count, mistake_count;
     sp_mode mode;        /* the project's; 0: none */
     uint32_t timeout_ms; /* the project's; 0: none */
+    bool wants_sandbox;  /* the project does */
     bool reads_results;  /* an extension has after_project */
     struct buffer storage;
 };

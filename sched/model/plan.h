@@ -38,7 +38,8 @@ struct planned_spec {
     bool own_process;    /* asked for, implied or by --processes; never under --no-fork */
     bool concurrent;     /* sp_concurrent(), unless the spec forks */
     bool isolate;
-    struct claim *claims; /* in declaration order, on the plan's resources */
+    enum sandbox_kind sandbox; /* the same for all of its group */
+    struct claim *claims;      /* in declaration order, on the plan's resources */
     uint32_t claim_count;
     uint32_t *locks;                  /* indexes below the plan's `lock_count` */
     struct predecessor *predecessors; /* those that are in the plan */
@@ -64,6 +65,8 @@ struct plan {
     uint32_t repeat;     /* rounds; at least 1 */
     bool keep_order;     /* start specs in the order of `specs`, not by the critical path */
     bool shuffled;
+    const char *const *kept; /* borrowed globs of what is to outlive any sandbox */
+    uint32_t kept_count;
     uint64_t seed;
 };
 

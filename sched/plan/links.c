@@ -103,7 +103,16 @@ void sp_link_specs(struct plan *plan) {
     for (uint32_t i = 0; i < plan->executable_count; i++)
         if (ordered[i])
             link_executable(plan, i);
-    for (uint32_t i = 0; i < plan->spec_count; i++)
-        plan->specs[i].group = group_of(plan->specs, i);
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        struct planned_spec *first = &plan->specs[plan->specs[i].group = group_of(plan->specs, i)];
+        if (plan->specs[i].sandbox && first->sandbox != SANDBOX_FILES)
+            first->sandbox = plan->specs[i].sandbox;
+    }
+    /* One reads what another wrote, so all have the sandbox if any has, and likewise the host's
+     * network. */
+    for (struct planned_spec *spec = plan->specs; spec < plan->specs + plan->spec_count; spec++) {
+        spec->own_process |= plan->specs[spec->group].sandbox && !spec->sandbox;
+        spec->sandbox = plan->specs[spec->group].sandbox;
+    }
     free(ordered);
 }

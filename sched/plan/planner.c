@@ -16,6 +16,15 @@ static sp_mode mode_of(const struct spec *spec, const struct catalogue *catalogu
     return SP_SINGLE_INSTANCE;
 }
 
+static enum sandbox_kind sandbox_of(const struct spec *spec, const struct catalogue *catalogue,
+                                    const struct plan_options *options) {
+    enum sandbox_kind kind =
+        spec->wants_sandbox || catalogue->wants_sandbox ? SANDBOX_WHOLE : options->sandbox;
+    return spec->refuses_sandbox              ? SANDBOX_NONE
+           : kind && spec->needs_host_network ? SANDBOX_FILES
+                                              : kind;
+}
+
 /* Under --no-fork. A fork only keeps one test from the next, so a single test needs none. */
 static void run_without_fork_if_alone(struct planned_spec *planned, const struct node *nodes) {
     uint32_t first = planned->spec->node, count = 0, last = NONE;
@@ -64,6 +73,7 @@ static void plan_spec(struct plan *plan, uint32_t executable, const struct spec 
         return;
     }
     sp_mode mode = mode_of(spec, catalogue, options);
+    enum sandbox_kind sandbox = sandbox_of(spec, catalogue, options);
     bool forks = mode == SP_FORK_PER_LEAF || spec->has_death_test;
     struct planned_spec *planned = APPEND(plan->specs, plan->spec_count);
     *planned = (struct planned_spec){
@@ -73,7 +83,9 @@ static void plan_spec(struct plan *plan, uint32_t executable, const struct spec 
         .choices = choices,
         .test_count = count,
         .mode = mode,
-        .own_process = !options->no_fork && (spec->own_process || forks || options->processes),
+        .own_process =
+            !options->no_fork && (spec->own_process || forks || options->processes || sandbox),
+        .sandbox = sandbox,
         .concurrent = spec->concurrent && !forks,
         .isolate = spec->isolate,
         .width = spec->width < plan->jobs ? spec->width : plan->jobs,
@@ -201,6 +213,8 @@ void sp_plan_make(struct plan *plan, const struct executable *executables, uint3
         .keep_order = options->in_order || options->shuffle,
         .shuffled = options->shuffle,
         .seed = options->seed,
+        .kept = options->kept.items,
+        .kept_count = options->kept.count,
     };
     for (uint32_t e = 0; e < count; e++)
         plan_executable(plan, e, options);

@@ -13,6 +13,8 @@ struct plan_options {
     sp_mode forced_mode; /* replaces every spec's own too */
     bool serialize, processes, no_fork, in_order, shuffle;
     uint64_t seed;
+    enum sandbox_kind sandbox; /* for specs that say nothing */
+    struct words kept;
 };
 
 /* Fills in `plan`, which borrows the executables. Specs stand in the order of the executables and

@@ -47,14 +47,18 @@ static void end_the_run(uint64_t tag) {
 }
 
 /* True in the child. */
-static bool fork_orphan(uint64_t tag, int output) {
-    const struct process_description copy = {
-        .output = output, .errors = output, .tag = tag, .own_session = true, .orphan = true};
+static bool fork_orphan(uint64_t tag, int output, pid_t sandbox) {
+    const struct process_description copy = {.output = output,
+                                             .errors = output,
+                                             .tag = tag,
+                                             .sandbox = sandbox,
+                                             .own_session = true,
+                                             .orphan = true};
     return sp_process_start(&copy, NULL) == 0;
 }
 
 bool sp_fork_server_start(uint64_t run) {
-    return fork_orphan(sp_lineage_tag(run, LINEAGE_FORK_SERVER, 0), 0);
+    return fork_orphan(sp_lineage_tag(run, LINEAGE_FORK_SERVER, 0), 0, 0);
 }
 
 int sp_fork_server_serve(int socket, uint64_t run) {
@@ -62,7 +66,7 @@ int sp_fork_server_serve(int socket, uint64_t run) {
     while (sp_inbox_receive(&inbox, socket)) {
         if (inbox.command.kind == COMMAND_LEAVE)
             _exit(EXIT_SUCCESS);
-        bool is_child = fork_orphan(inbox.command.tag, inbox.descriptors[1]);
+        bool is_child = fork_orphan(inbox.command.tag, inbox.descriptors[1], inbox.command.sandbox);
         close(inbox.descriptors[1]);
         close(is_child ? socket : inbox.descriptors[0]);
         if (is_child)

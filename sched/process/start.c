@@ -7,12 +7,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,6 +61,30 @@ static bool redirect(int descriptor, int target) {
     return null >= 0 && dup2(null, target) >= 0 && close(null) == 0;
 }
 
+static int join_namespace(int descriptor) {
+    return setns(descriptor, 0);
+}
+
+bool sp_process_join_sandbox(pid_t member) {
+    static const char *const kinds[] = {"user", "mnt", "ipc", "net"};
+    struct __user_cap_header_struct self = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct capabilities[2];
+    char directory[PATH_MAX], path[64];
+    bool joined =
+        getcwd(directory, sizeof directory) && syscall(SYS_capget, &self, capabilities) == 0;
+    for (size_t i = 0; joined && i < COUNT_OF(kinds); i++) {
+        struct stat own, theirs;
+        snprintf(path, sizeof path, "/proc/%d/ns/%s", member, kinds[i]);
+        int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+        snprintf(path, sizeof path, "/proc/self/ns/%s", kinds[i]);
+        joined =
+            fstat(descriptor, &theirs) == 0 && stat(path, &own) == 0 &&
+            (own.st_ino == theirs.st_ino || sp_as_only_thread(join_namespace, descriptor) == 0);
+        close(descriptor);
+    }
+    return joined && chdir(directory) == 0 && syscall(SYS_capset, &self, capabilities) == 0;
+}
+
 /* Runs after a fork from threads, so it must not allocate. Returns what it could not do, or NULL if
  * there is no program to run. */
 static const char *become(const struct process_description *description, char **environment,
@@ -69,6 +98,8 @@ static const char *become(const struct process_description *description, char **
         return "prepare a process for";
     if (description->reset_signals)
         description->reset_signals();
+    if (description->sandbox && !sp_process_join_sandbox(description->sandbox))
+        return "join the sandbox of";
     if (description->directory && chdir(description->directory) != 0)
         return "enter the working directory of";
     if (account && account->user != geteuid() &&

@@ -29,7 +29,8 @@ struct process_description {
     bool close_descriptors; /* all the others */
 
     const struct account *account;
-    uint64_t tag; /* see sched/base/lineage.h */
+    pid_t sandbox; /* a process whose namespaces it joins */
+    uint64_t tag;  /* see sched/base/lineage.h */
     bool own_session, dies_with_parent;
     bool orphan; /* its parent is the nearest subreaper; only for a child with no program */
 
@@ -54,5 +55,9 @@ struct start_failure {
  * waits: a child that cannot run its program says why on its stderr, and exits with 127. */
 pid_t sp_process_start(const struct process_description *description,
                        struct start_failure *failure);
+
+/* What `sandbox` does, for the calling process. It keeps its directory and its capabilities, and
+ * does not allocate. False, with errno set, if it cannot. */
+bool sp_process_join_sandbox(pid_t member);
 
 #endif

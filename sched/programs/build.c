@@ -170,18 +170,20 @@ void sp_build_add_options(const struct build_test *test, sp_node *node, struct p
     }
     for (size_t i = 0; i < json_array_size(locks); i++)
         sp_add_option_at(node, place, sp_lock(sp_string_at(locks, i)));
-    for (uint32_t i = 0; i < test->predecessor_count; i++)
-        sp_add_option_at(node, place,
-                         (sp_option){SP_OPTION_AFTER_, .object_ = &test->predecessors[i]});
-    json_int_t width = json_integer_value(sp_property(test, "PROCESSORS"));
-    if (width > 1)
-        sp_add_option_at(
-            node, place,
-            (sp_option){SP_OPTION_WIDTH_, .number_ = width < MAX_JOBS ? width : MAX_JOBS});
     if (json_is_true(sp_property(test, "RUN_SERIAL")))
         sp_add_option_at(node, place, sp_isolate());
     if (json_is_true(sp_property(test, "DISABLED")))
         sp_add_option_at(node, place, sp_disabled("DISABLED"));
+}
+
+void sp_build_describe(const struct build_test *test, struct spec *spec) {
+    json_int_t width = json_integer_value(sp_property(test, "PROCESSORS"));
+    const char *directory = json_string_value(sp_property(test, "WORKING_DIRECTORY"));
+    spec->width = width < 1 ? 0 : width < MAX_JOBS ? (uint32_t)width : MAX_JOBS;
+    spec->predecessors = test->predecessors;
+    spec->predecessor_count = test->predecessor_count;
+    if (directory)
+        *APPEND(spec->directories, spec->directory_count) = directory;
 }
 
 void sp_build_prepare(const struct build_test *test, struct child_run *child) {

@@ -34,6 +34,7 @@ static inline const char *sp_string_at(const json_t *array, size_t index) {
 void sp_build_list(const struct program *build, const char *const *command,
                    void (*check)(const struct foreign_spec *spec));
 void sp_build_add_options(const struct build_test *test, sp_node *node, struct place place);
+void sp_build_describe(const struct build_test *test, struct spec *spec);
 /* Gives the child the test's command, directory and environment. */
 void sp_build_prepare(const struct build_test *test, struct child_run *child);
 

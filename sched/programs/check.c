@@ -103,7 +103,7 @@ static const char *read_tap(struct check_reader *reader, struct output_line line
             break;
     const char *name = file ? strchr(file, ':') : NULL,
                *message = name ? strstr(name + 1, ": ") : NULL;
-    if (!message)
+    if (!message || !at)
         return NULL;
     bool failed = at >= line.text + 4 && sp_after(at - 4, "not ");
     const char *start = failed ? at - 4 : at;
@@ -134,8 +134,12 @@ static void hear(struct child_run *child, struct output_line line) {
         read_summary(reader, line);
     if (line.aside)
         return;
-    const char *element = reader->element.size ? line.text : NULL;
-    if (!element && reader->in_xml && !(element = sp_find_marker(line, "    <test result=\"")))
+    if (reader->element.size) {
+        read_element(reader, line.text);
+        return;
+    }
+    const char *element = NULL;
+    if (reader->in_xml && !(element = sp_find_marker(line, "    <test result=\"")))
         element = sp_find_marker(line, "    <title>");
     const char *log = element ? element : read_xml(reader, line);
     log = log ? log : read_tap(reader, line);

@@ -87,6 +87,7 @@ static pid_t start(struct child_run *child) {
                                                     .arguments = child->arguments.items,
                                                     .environment = child->environment.items,
                                                     .directory = child->directory,
+                                                    .tag = child->tag,
                                                     .input = NULL_DEVICE,
                                                     .output = open_pipe(child, false),
                                                     .errors = open_pipe(child, child->errors_aside),

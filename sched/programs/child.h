@@ -22,6 +22,7 @@ struct output_line {
 struct child_run {
     struct words arguments, environment; /* the second as in a process description */
     const char *directory;
+    uint64_t tag;       /* likewise */
     uint64_t limit;     /* nanoseconds from `since` */
     bool errors_aside;  /* stderr is the second pipe */
     bool leaves_others; /* what it starts may outlive it, once that has closed its output */

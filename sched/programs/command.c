@@ -7,7 +7,7 @@
 #include "sched/programs/files.h"
 #include "sched/programs/relay.h"
 #include "sched/programs/resources.h"
-#include "sched/step/lane.h"
+#include "sched/worker/class_run.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -79,7 +79,9 @@ static uint64_t limit_of(const struct foreign_spec *spec) {
 bool sp_command_prepare(const struct foreign_spec *spec, struct child_run *child) {
     const struct program *program = spec->program;
     struct filling filling = {.spec = spec};
-    *child = (struct child_run){.directory = program->directory, .limit = limit_of(spec)};
+    *child = (struct child_run){.directory = program->directory,
+                                .tag = sp_thread.lane->class_run->children_tag,
+                                .limit = limit_of(spec)};
     filling.failed |= !sp_files_write(program, &filling.paths, value_of, &filling);
     if (spec->test) {
         sp_build_prepare(spec->test, child);

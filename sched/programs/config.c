@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SPEC_KEYS "uses env isolation timeout retries tags isolate locks"
+#define SPEC_KEYS "uses env isolation timeout retries tags isolate locks sandbox network keep at"
 #define BUILD_KEYS "build args files specs " SPEC_KEYS
 #define PROGRAM_KEYS "path framework directory list run skip_status " BUILD_KEYS
 
@@ -36,7 +36,7 @@ const char *sp_why_no_program(const char *path) {
                              : strerror(errno);
 }
 
-static const char *from_root(const char *path) {
+const char *sp_from_root(const char *path) {
     char *here = *path == '/' ? NULL : getcwd(NULL, 0);
     const char *whole = here ? sp_keep_taken(sp_format("%s/%s", here, path)) : path;
     free(here);
@@ -61,7 +61,7 @@ static void add_spec_executable(const struct program *program) {
 
 static void add_program(struct program program, const char *path) {
     program.path = sp_keep_text(path, strlen(path));
-    program.file = from_root(program.path);
+    program.file = sp_from_root(program.path);
     if (!program.framework && sp_read_marking(path) == MARK_PRESENT) {
         add_spec_executable(&program);
         return;

@@ -17,11 +17,10 @@ static sp_resource copies;
 static bool read_template(const char *path, struct buffer *text, mode_t *mode) {
     struct stat status;
     const char *why = NULL;
-    if (stat(path, &status) != 0)
-        why = strerror(errno);
-    else if (!S_ISREG(status.st_mode) || status.st_size > MAX_YAML_SIZE)
+    bool exists = stat(path, &status) == 0;
+    if (exists && (!S_ISREG(status.st_mode) || status.st_size > MAX_YAML_SIZE))
         why = "it must be a file of at most 4 MiB";
-    else if (!sp_read_file(path, text))
+    else if (!exists || !sp_read_file(path, text))
         why = strerror(errno);
     else if (strlen(sp_buffer_text(text)) != text->size)
         why = "it has a NUL byte, so it is not text";
@@ -49,6 +48,13 @@ const sp_resource *sp_files_resource(struct place place) {
         sp_add_option_at(copies.node_, place, sp_provider_(&sp_directory, "directory", NULL, 0));
     }
     return &copies;
+}
+
+char *sp_files_below(const char *key, const char *template) {
+    const char *name = basename(template);
+    size_t size = strlen(name);
+    size -= size > 3 && strcmp(name + size - 3, ".in") == 0 ? 3 : 0;
+    return sp_format("/%s/%.*s", key, (int)size, name);
 }
 
 static bool write_copy(const char *template, char *path, placeholder_value *value, void *context) {
@@ -81,11 +87,9 @@ bool sp_files_write(const struct program *program, struct words *paths, placehol
     const struct yaml *files = sp_yaml_map(sp_yaml_get(program->entry, "files"));
     const char *directory = files->count ? sp_find_endpoint_(&copies, NULL, 0) : "";
     for (uint32_t i = 0; directory && i < files->count; i++) {
-        const char *name = basename(files->items[i]->text);
-        size_t size = strlen(name);
-        size -= size > 3 && strcmp(name + size - 3, ".in") == 0 ? 3 : 0;
-        sp_add_word(paths,
-                    sp_format("%s/%s/%.*s", directory, files->keys[i]->text, (int)size, name));
+        char *below = sp_files_below(files->keys[i]->text, files->items[i]->text);
+        sp_add_word(paths, sp_format("%s%s", directory, below));
+        free(below);
     }
     bool written = directory != NULL;
     for (uint32_t i = 0; written && i < files->count; i++)

@@ -38,12 +38,19 @@ struct program {
     int skip_status; /* or -1 */
 };
 
+struct sandbox_settings {
+    bool wanted, refused, has_host_network;
+    struct yaml at;
+    struct words kept;
+};
+
 struct named_test {
     const char *name;
     struct place place;
 };
 
 struct foreign_spec {
+    struct program_call call; /* first, so that the call finds the rest */
     const struct program *program;
     const char *name;
     const char *problem;      /* it could not be listed, and so fails with this text; or NULL */
@@ -51,6 +58,7 @@ struct foreign_spec {
     uint32_t test_count;
     struct build_test *test;  /* or NULL */
     struct words environment; /* NAME=value, with placeholders */
+    struct sandbox_settings sandbox;
 };
 
 /* The caller may fill in the rest of the new spec. `name` must outlive it. */
@@ -63,6 +71,9 @@ uint32_t sp_foreign_count(void);
 void sp_foreign_declare(void);
 /* The one that the calling step belongs to. */
 const struct foreign_spec *sp_foreign_running(void);
+
+/* The path from the root, kept. */
+const char *sp_from_root(const char *path);
 
 /* By what an ELF file holds, or which build system made a directory; NULL for a directory of none.
  */

@@ -12,7 +12,7 @@ struct yaml_resource {
     struct words setup;
 };
 
-void sp_resources_declare(const struct yaml *resources);
+void sp_resources_declare(const struct yaml *map);
 /* NULL if there is none. */
 const struct yaml_resource *sp_resource_named(const char *name);
 /* The same, with a mistake that names the nearest. */

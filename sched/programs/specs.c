@@ -5,8 +5,10 @@
 #include "sched/programs/build.h"
 #include "sched/programs/command.h"
 #include "sched/programs/files.h"
+#include "sched/programs/layers.h"
 #include "sched/programs/relay.h"
 #include "sched/programs/resources.h"
+#include "sched/programs/sandbox.h"
 #include "sched/worker/class_run.h"
 
 #include <fnmatch.h>
@@ -15,12 +17,6 @@
 
 static struct foreign_spec **specs; /* in the order of the catalogue */
 static uint32_t spec_count;
-
-/* The mappings that speak of one spec: its entry, then those of the entry's `specs` that match. */
-struct spec_layers {
-    const struct yaml **items;
-    uint32_t count;
-};
 
 struct foreign_spec *sp_foreign_add(const struct program *program, const char *name) {
     struct foreign_spec spec = {.program = program, .name = name};
@@ -58,39 +54,8 @@ static bool matches(const struct yaml *glob, const char *name) {
     return strcmp(glob->text, name) == 0 || fnmatch(glob->text, name, 0) == 0;
 }
 
-static const struct yaml *last_value(struct spec_layers layers, const char *key) {
-    const struct yaml *value = NULL;
-    while (!value && layers.count)
-        value = sp_yaml_get(layers.items[--layers.count], key);
-    return value;
-}
-
-/* One mapping from all the layers', in which a later key replaces an earlier one. The caller frees
- * its two arrays. */
-static struct yaml merged(struct spec_layers layers, const char *key) {
-    struct yaml all = {.kind = YAML_MAP};
-    struct names seen = {0};
-    size_t most = 0;
-    for (uint32_t i = 0; i < layers.count; i++)
-        most += sp_yaml_map(sp_yaml_get(layers.items[i], key))->count;
-    all.keys = sp_alloc(most, sizeof(struct yaml *));
-    all.items = sp_alloc(most, sizeof(struct yaml *));
-    sp_names_clear(&seen, most);
-    for (uint32_t i = 0; i < layers.count; i++) {
-        const struct yaml *map = sp_yaml_map(sp_yaml_get(layers.items[i], key));
-        for (uint32_t j = 0; j < map->count; j++) {
-            uint32_t at = sp_names_put(&seen, map->keys[j]->text, all.count);
-            all.count += at == all.count;
-            all.keys[at] = map->keys[j];
-            all.items[at] = map->items[j];
-        }
-    }
-    sp_names_free(&seen);
-    return all;
-}
-
 static void add_claims(sp_node *node, struct spec_layers layers, struct words *claimed) {
-    struct yaml uses = merged(layers, "uses");
+    struct yaml uses = sp_layers_merge(layers, "uses");
     for (uint32_t i = 0; i < uses.count; i++) {
         const struct yaml *name = uses.keys[i];
         const struct yaml_resource *resource = sp_resource_require(name->place, name->text);
@@ -128,7 +93,7 @@ static void check_words(const struct yaml *node, struct words words,
 }
 
 static struct words read_environment(struct spec_layers layers, struct placeholder_scope *scope) {
-    struct yaml variables = merged(layers, "env");
+    struct yaml variables = sp_layers_merge(layers, "env");
     struct words changes = {0};
     for (uint32_t i = 0; i < variables.count; i++) {
         const char *name = variables.keys[i]->text, *value = sp_yaml_text(variables.items[i]);
@@ -156,6 +121,7 @@ static void add_leases(struct foreign_spec *spec, sp_node *node, struct spec_lay
         check_words(sp_yaml_get(program->entry, "args"), program->arguments, &scope);
     check_words(sp_yaml_get(program->entry, "run"), program->run, &scope);
     spec->environment = read_environment(layers, &scope);
+    sp_sandbox_read(spec, layers, scope.claimed);
     free(scope.claimed.items);
     free(scope.others.items);
 }
@@ -172,18 +138,25 @@ static void add_options(sp_node *node, struct spec_layers layers) {
         add_names(node, sp_yaml_get(layers.items[i], "tags"), SP_OPTION_TAG_);
         add_names(node, sp_yaml_get(layers.items[i], "locks"), SP_OPTION_LOCK_);
     }
-    if ((value = last_value(layers, "isolation"))) {
+    if ((value = sp_layers_last(layers, "isolation"))) {
         int mode = sp_yaml_choose(value->place, sp_yaml_text(value), "an isolation mode",
                                   "single per-root per-leaf per-test fork-per-leaf");
         sp_add_option_at(node, value->place,
                          sp_isolation(SP_SINGLE_INSTANCE + (mode < 0 ? 0 : mode)));
     }
-    if ((value = last_value(layers, "timeout")))
+    if ((value = sp_layers_last(layers, "timeout")))
         sp_add_option_at(node, value->place, sp_timeout_ms(sp_yaml_milliseconds(value)));
-    if ((value = last_value(layers, "retries")))
+    if ((value = sp_layers_last(layers, "retries")))
         sp_add_option_at(node, value->place, sp_retries(sp_yaml_number(value, 0, MAX_RETRIES)));
-    if (sp_yaml_flag(value = last_value(layers, "isolate")))
+    if (sp_yaml_flag(value = sp_layers_last(layers, "isolate")))
         sp_add_option_at(node, value->place, sp_isolate());
+}
+
+static void describe(const struct program_call *call, struct spec *described) {
+    const struct foreign_spec *spec = (const struct foreign_spec *)call;
+    sp_sandbox_describe(spec, described);
+    if (spec->test)
+        sp_build_describe(spec->test, described);
 }
 
 static void declare(struct foreign_spec *spec, const char *name) {
@@ -194,7 +167,8 @@ static void declare(struct foreign_spec *spec, const char *name) {
     if (!node->data)
         return;
     ((sp_state_ *)node->data)->source = ""; /* or they would be sorted by file */
-    sp_add_option_at(node, place, (sp_option){.kind_ = SP_OPTION_PROGRAM_});
+    spec->call.describe = describe;
+    sp_add_option_at(node, place, (sp_option){SP_OPTION_PROGRAM_, .object_ = &spec->call});
     const struct yaml *overrides = sp_yaml_map(sp_yaml_get(program->entry, "specs"));
     struct spec_layers layers = {0};
     *APPEND(layers.items, layers.count) = program->entry;

@@ -128,7 +128,7 @@ static void read_collection(struct yaml_loader *loader, struct yaml *node, int d
     for (yaml_event_type_t type; (type = advance(loader)) && type != YAML_SEQUENCE_END_EVENT &&
                                  type != YAML_MAPPING_END_EVENT;) {
         const struct yaml *item = *APPEND(flat.items, flat.count) = read_node(loader, depth + 1);
-        node->weight += item ? item->weight : 0;
+        node->weight += item->weight;
         if (node->weight > MAX_YAML_WEIGHT && !loader->failed)
             REFUSE(loader, here(loader),
                    "with its aliases written out, the file would be over the limit of %d MiB",
@@ -165,6 +165,7 @@ static const struct yaml **find_anchor(struct yaml_loader *loader, const yaml_ch
 }
 
 static const struct yaml *read_node(struct yaml_loader *loader, int depth) {
+    static const struct yaml nothing = {.text = ""};
     const yaml_event_t *event = &loader->event;
     if (event->type == YAML_ALIAS_EVENT) {
         const struct yaml *node = *find_anchor(loader, event->data.alias.anchor);
@@ -173,7 +174,7 @@ static const struct yaml *read_node(struct yaml_loader *loader, int depth) {
                 loader, here(loader),
                 "*%.80s names no anchor that ends above it; a glob that starts with * needs quotes",
                 event->data.alias.anchor);
-        return node;
+        return node ? node : &nothing;
     }
     struct yaml node = {event->type == YAML_SCALAR_EVENT           ? YAML_TEXT
                         : event->type == YAML_SEQUENCE_START_EVENT ? YAML_LIST

@@ -139,6 +139,16 @@ static void put_spec(struct buffer *bytes, const struct spec *spec) {
         sp_put_u32(bytes, spec->predecessors[i].spec);
         sp_put_u32(bytes, spec->predecessors[i].order);
     }
+    sp_put_u32(bytes,
+               spec->wants_sandbox | spec->refuses_sandbox << 1 | spec->needs_host_network << 2);
+    put_names(bytes, spec->directories, spec->directory_count);
+    put_names(bytes, spec->kept, spec->kept_count);
+    sp_put_u32(bytes, spec->placement_count);
+    for (uint32_t i = 0; i < spec->placement_count; i++) {
+        sp_put_u32(bytes, spec->placements[i].resource);
+        sp_put_string(bytes, spec->placements[i].below);
+        sp_put_string(bytes, spec->placements[i].at);
+    }
     put_names(bytes, spec->locks, spec->lock_count);
     sp_put_u64(bytes, spec->state_size);
     put_place(bytes, spec->prepare);
@@ -150,6 +160,22 @@ static void put_spec(struct buffer *bytes, const struct spec *spec) {
         put_place(bytes, spec->claims[i].place);
     }
     put_registrations(bytes, spec->registrations, spec->registration_count);
+}
+
+static void get_sandbox(struct reader *reader, struct spec *spec, uint32_t resource_count) {
+    uint32_t flags = sp_get_up_to(reader, 7);
+    spec->wants_sandbox = flags & 1;
+    spec->refuses_sandbox = flags & 2;
+    spec->needs_host_network = flags & 4;
+    spec->directories = get_names(reader, &spec->directory_count);
+    spec->kept = get_names(reader, &spec->kept_count);
+    spec->placements = get_array(reader, &spec->placement_count, sizeof *spec->placements);
+    for (uint32_t i = 0; i < spec->placement_count; i++) {
+        spec->placements[i].resource = sp_get_u32(reader);
+        spec->placements[i].below = sp_get_name(reader);
+        spec->placements[i].at = sp_get_name(reader);
+        reader->bad |= spec->placements[i].resource >= resource_count;
+    }
 }
 
 static void get_spec(struct reader *reader, struct spec *spec, uint32_t index,
@@ -169,6 +195,7 @@ static void get_spec(struct reader *reader, struct spec *spec, uint32_t index,
         spec->predecessors[i].order = (enum dependence)sp_get_up_to(reader, ORDER_CLEANS);
         reader->bad |= spec->predecessors[i].spec >= index;
     }
+    get_sandbox(reader, spec, resource_count);
     spec->locks = get_names(reader, &spec->lock_count);
     spec->state_size = sp_get_u64(reader);
     spec->prepare = get_place(reader);
@@ -229,6 +256,7 @@ void sp_catalogue_encode(const struct catalogue *catalogue, struct buffer *bytes
     sp_put_u32(bytes, catalogue->mode);
     sp_put_u32(bytes, catalogue->timeout_ms);
     sp_put_u32(bytes, catalogue->reads_results);
+    sp_put_u32(bytes, catalogue->wants_sandbox);
     sp_put_u32(bytes, catalogue->node_count);
     for (uint32_t i = 0; i < catalogue->node_count; i++)
         put_node(bytes, &catalogue->nodes[i], i ? &catalogue->nodes[i - 1] : &(struct node){0});
@@ -282,6 +310,7 @@ bool sp_catalogue_decode(struct catalogue *catalogue, size_t offset) {
     catalogue->mode = (sp_mode)sp_get_up_to(&reader, SP_FORK_PER_LEAF);
     catalogue->timeout_ms = sp_get_u32(&reader);
     catalogue->reads_results = get_flag(&reader);
+    catalogue->wants_sandbox = get_flag(&reader);
     catalogue->nodes = get_array(&reader, &catalogue->node_count, sizeof(struct node));
     for (uint32_t i = 0; i < catalogue->node_count && !reader.bad; i++)
         get_node(&reader, &catalogue->nodes[i], i ? &catalogue->nodes[i - 1] : &(struct node){0});

@@ -49,6 +49,7 @@ enum audit_mode {
 struct worker_setup {
     uint32_t lane_count;
     uint32_t timeout_ms; /* the run's, or 0 */
+    int32_t host_view;   /* of its sandbox, or 0 */
     bool count_bytes, trap;
     bool has_fork_server; /* its executable has, or is about to */
     bool is_pool;         /* after_project falls to it */
@@ -58,8 +59,9 @@ struct worker_setup {
  * endpoint and the class's; for units and retries, each claim's instance endpoint; for
  * PART_FINALIZE, results. An endpoint that does not apply is NULL. */
 struct work {
-    uint32_t serial; /* names this attempt at the class; never 0 */
-    uint32_t spec;   /* in the catalogue */
+    uint32_t serial;       /* names this attempt at the class; never 0 */
+    uint32_t spec;         /* in the catalogue */
+    uint64_t children_tag; /* of a program that may leave processes for later specs; or 0 */
     uint32_t parts, from, to;
     sp_mode mode;
     enum audit_mode audit_mode;
@@ -93,6 +95,7 @@ struct command {
     enum command_kind kind;
     uint32_t lane;
     uint64_t tail_size;
+    int32_t sandbox; /* of COMMAND_FORK, as in a process description */
     union {
         struct worker_setup setup;
         uint64_t tag; /* the lineage: of COMMAND_FORK's process, of before_project's children */

@@ -4,7 +4,23 @@
 #include <string.h>
 #include <sys/socket.h>
 
-static bool receive_all(int socket, void *bytes, size_t size, int descriptors[2]) {
+bool sp_send_with_descriptors(int socket, const void *bytes, size_t size, int first, int second) {
+    const int descriptors[] = {first, second};
+    size_t rights_size = (second < 0 ? 1 : 2) * sizeof(int);
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptors)] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){(void *)bytes, size},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = first < 0 ? 0 : CMSG_SPACE(rights_size)};
+    struct cmsghdr *rights = (struct cmsghdr *)control;
+    *rights = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(rights_size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), descriptors, rights_size);
+    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
+}
+
+bool sp_receive_with_descriptors(int socket, void *bytes, size_t size, int descriptors[2]) {
+    descriptors[0] = descriptors[1] = -1;
     struct iovec left = {bytes, size};
     while (left.iov_len) {
         _Alignas(struct cmsghdr) char control[CMSG_SPACE(2 * sizeof(int))];
@@ -26,8 +42,8 @@ static bool receive_all(int socket, void *bytes, size_t size, int descriptors[2]
 }
 
 bool sp_inbox_receive(struct inbox *inbox, int socket) {
-    inbox->descriptors[0] = inbox->descriptors[1] = -1;
-    if (!receive_all(socket, &inbox->command, sizeof inbox->command, inbox->descriptors))
+    if (!sp_receive_with_descriptors(socket, &inbox->command, sizeof inbox->command,
+                                     inbox->descriptors))
         return false;
     size_t size = inbox->command.tail_size;
     sp_buffer_truncate(&inbox->tail, 0);
@@ -36,5 +52,5 @@ bool sp_inbox_receive(struct inbox *inbox, int socket) {
     char *tail = sp_buffer_reserve(&inbox->tail, size);
     inbox->tail.size = size;
     tail[size] = '\0';
-    return receive_all(socket, tail, size, inbox->descriptors);
+    return sp_receive_with_descriptors(socket, tail, size, (int[2]){0});
 }

@@ -1,4 +1,4 @@
-/* Receives the runner's commands. */
+/* Receives the runner's commands, and passes descriptors. */
 #ifndef SCHED_PROTOCOL_INBOX_H
 #define SCHED_PROTOCOL_INBOX_H
 
@@ -13,5 +13,12 @@ struct inbox {
 
 /* Waits for the next command. False if the runner is gone. */
 bool sp_inbox_receive(struct inbox *inbox, int socket);
+
+/* Sends a small message with up to two descriptors, each -1 for none. False, with errno set, if it
+ * cannot go at once. */
+bool sp_send_with_descriptors(int socket, const void *bytes, size_t size, int first, int second);
+/* Waits for all `size` bytes. False at the end of the socket. The caller closes those that are not
+ * -1. */
+bool sp_receive_with_descriptors(int socket, void *bytes, size_t size, int descriptors[2]);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Less repeated setup than this, or than this share of the work, is not worth a line. */
 #define LEAST_TIME (100 * MILLISECOND)
@@ -23,6 +24,7 @@ struct hint {
     FILE *stream;
     struct setup *setups; /* for each spec */
     uint64_t work;        /* the time of every step that a spec's own code took */
+    bool collided;
 };
 
 static void count_step(struct hint *hint, uint32_t spec, const struct step *step) {
@@ -68,6 +70,23 @@ static void print_hint(const struct hint *hint, const struct plan *plan) {
     sp_buffer_free(&sheet.text);
 }
 
+static bool shows_collision(const struct event *event) {
+    static const char sign[] = "Address already in use";
+    const struct result *result = event->result;
+    return result->outcome == SP_FAILED && event->plan->jobs > 1 && event->plan->spec_count > 1 &&
+           event->spec != NONE && event->plan->specs[event->spec].sandbox != SANDBOX_WHOLE &&
+           (memmem(result->output.data, result->output.size, sign, strlen(sign)) ||
+            memmem(result->message.data, result->message.size, sign, strlen(sign)));
+}
+
+static void print_collision(const struct hint *hint) {
+    struct sheet sheet = {.stream = hint->stream};
+    sp_buffer_puts(&sheet.text, "hint: a test found its address in use; --sandbox gives each spec "
+                                "ports and files of its own\n");
+    sp_sheet_flush(&sheet, NULL);
+    sp_buffer_free(&sheet.text);
+}
+
 static bool report(struct reporter *self, const struct event *event, struct buffer *error) {
     (void)error;
     struct hint *hint = (struct hint *)self;
@@ -75,8 +94,12 @@ static bool report(struct reporter *self, const struct event *event, struct buff
         count_step(hint, event->spec, event->step);
     else if (event->kind == EVENT_RUN_STARTED)
         hint->setups = sp_alloc(event->plan->spec_count, sizeof *hint->setups);
+    else if (event->kind == EVENT_RESULT)
+        hint->collided |= shows_collision(event);
     else if (event->kind == EVENT_RUN_ENDED && !event->signal)
         print_hint(hint, event->plan);
+    if (event->kind == EVENT_RUN_ENDED && hint->collided)
+        print_collision(hint);
     return true;
 }
 

@@ -1,4 +1,5 @@
-/* The line that an ordinary run prints when repeated instance setup took a large share of it. */
+/* The lines that an ordinary run prints when repeated instance setup took a large share of it, and
+ * when its specs collided on a port. */
 #ifndef SCHED_REPORT_HINT_H
 #define SCHED_REPORT_HINT_H
 

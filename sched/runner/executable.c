@@ -4,6 +4,7 @@
 #include "sched/base/memory.h"
 #include "sched/model/limits.h"
 #include "sched/plan/dispatcher.h"
+#include "sched/runner/group.h"
 #include "sched/runner/resource.h"
 
 #include <poll.h>
@@ -172,8 +173,9 @@ static bool has_fork_server(const struct executable_state *executable) {
 }
 
 struct process *sp_executable_spawn(struct executable_state *executable, enum role role,
-                                    uint32_t lane_count) {
+                                    uint32_t lane_count, struct spec_group *group) {
     struct process *process = sp_process_new(executable->runner, role, executable->index);
+    process->group = sp_group_hold(group);
     struct fork_server *server = &executable->fork_server;
     bool forks = role == ROLE_KEEPER ? server->forks_keepers : server->forks_workers;
     if (forks && !executable->runner->system->fork(process, server->socket)) {
@@ -193,7 +195,7 @@ struct process *sp_executable_spawn(struct executable_state *executable, enum ro
 struct process *sp_executable_pool(struct executable_state *executable) {
     if (!executable->pool || executable->pool->broken.at) {
         sp_process_release(executable->pool);
-        executable->pool = sp_executable_spawn(executable, ROLE_POOL, pool_lanes(executable));
+        executable->pool = sp_executable_spawn(executable, ROLE_POOL, pool_lanes(executable), NULL);
     }
     return sp_process_hold(executable->pool);
 }

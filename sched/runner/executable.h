@@ -53,7 +53,7 @@ bool sp_executable_advance(struct executable_state *executable);
 /* Each returns a reference that the caller releases. The process may still be booting. */
 struct process *sp_executable_pool(struct executable_state *executable);
 struct process *sp_executable_spawn(struct executable_state *executable, enum role role,
-                                    uint32_t lane_count);
+                                    uint32_t lane_count, struct spec_group *group);
 
 /* Hears the steps that belong to the project, such as those of a process that is leaving. */
 struct step_listener sp_executable_listener(struct executable_state *executable);

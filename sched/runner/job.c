@@ -3,6 +3,7 @@
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/runner/executable.h"
+#include "sched/runner/group.h"
 #include "sched/runner/job_leases.h"
 #include "sched/runner/task.h"
 
@@ -26,6 +27,7 @@ static void admit(struct job *job, const struct grant *grant) {
                                       .cursor = job->outcomes.first,
                                       .has_retries = sp_outcomes_has_retries(&job->outcomes)};
     sp_task_add(job, grant->slot);
+    sp_group_of(runner, job->index); /* its sandbox is made while it waits for its leases */
     struct job **link = &runner->active;
     while (*link)
         link = &(*link)->next;
@@ -45,7 +47,8 @@ static struct process *take_driven_process(const struct job *job) {
     struct runner *runner = job->runner;
     if (!runner->driven_process || runner->driven_process->broken.at) {
         sp_process_release(runner->driven_process);
-        runner->driven_process = sp_executable_spawn(job->executable, ROLE_OWN, 1);
+        runner->driven_process =
+            sp_executable_spawn(job->executable, ROLE_OWN, 1, sp_group_of(runner, job->index));
     }
     return sp_process_hold(runner->driven_process);
 }
@@ -59,7 +62,8 @@ static bool find_process(struct job *job) {
             now->process = take_driven_process(job);
         else if (!now->process)
             now->process = sp_executable_spawn(
-                job->executable, ROLE_OWN, job->spec->concurrent ? job->runner->plan->jobs + 1 : 1);
+                job->executable, ROLE_OWN, job->spec->concurrent ? job->runner->plan->jobs + 1 : 1,
+                sp_group_of(job->runner, job->index));
         now->process->spec_node = job->outcomes.first;
     } else {
         sp_process_release(now->process);

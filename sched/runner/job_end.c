@@ -5,6 +5,7 @@
 #include "sched/model/limits.h"
 #include "sched/runner/blame.h"
 #include "sched/runner/executable.h"
+#include "sched/runner/group.h"
 
 #include <stdlib.h>
 
@@ -208,8 +209,9 @@ bool sp_job_close_round(struct job *job, bool last) {
     runner->unpassed[job->index] |= event.totals.failed || event.totals.not_run;
     sp_outcomes_close(&job->outcomes);
     free(job->suspected_deaths);
-    if (last || runner->stopping || event.totals.not_run ||
-        job->round + 1 == runner->plan->repeat) {
+    last |= runner->stopping || event.totals.not_run || job->round + 1 == runner->plan->repeat;
+    sp_group_leave(runner, job->index, event.totals.failed, last);
+    if (last) {
         runner->jobs[job->index] = NULL;
         free(job);
         return false;

@@ -2,6 +2,7 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
+#include "sched/runner/group.h"
 
 #include <stdlib.h>
 
@@ -42,6 +43,8 @@ enum lease_state sp_job_await_leases(struct job *job, struct lease *leases, uint
                              lease->requested_at);
         lease->requested_at = 0;
     }
+    if (state == LEASE_READY && !job->now.lost_resource)
+        state = sp_group_await(job->runner, job->index, leases);
     return job->now.lost_resource || job->runner->stopping ? LEASE_FAILED : state;
 }
 

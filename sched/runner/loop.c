@@ -4,6 +4,7 @@
 #include "sched/base/memory.h"
 #include "sched/base/stream.h"
 #include "sched/process/signals.h"
+#include "sched/runner/group.h"
 #include "sched/runner/lane_reader.h"
 #include "sched/runner/process_end.h"
 #include "sched/runner/watchdog.h"
@@ -54,6 +55,8 @@ static void forget_the_gone(struct runner *runner) {
         struct process *process = *link;
         if (process->state == PROCESS_GONE) {
             *link = process->next;
+            sp_group_release(process->group);
+            process->group = NULL;
             sp_process_release(process);
         } else {
             link = &process->next;
@@ -61,10 +64,10 @@ static void forget_the_gone(struct runner *runner) {
     }
 }
 
-/* Fills in an entry for the signals, one for the reports and two for each process. The caller frees
- * them. */
+/* Fills in an entry for the signals, one for the reports, two for each process, and then those of
+ * the sandboxes. The caller frees them. */
 static struct pollfd *wait_for_news(struct runner *runner, uint64_t timeout) {
-    nfds_t count = 2;
+    nfds_t count = 2 + sp_groups_count(runner);
     for (const struct process *process = runner->processes; process; process = process->next)
         count += 2;
     struct pollfd *polled = sp_alloc(count, sizeof *polled), *next = polled;
@@ -79,6 +82,7 @@ static struct pollfd *wait_for_news(struct runner *runner, uint64_t timeout) {
         if (process->socket < 0 && !process->pid && process->state < PROCESS_ENDED)
             timeout = 0;
     }
+    sp_groups_poll(runner, next);
     runner->system->wait(runner, polled, count, timeout);
     return polled;
 }
@@ -103,6 +107,7 @@ void sp_loop_turn(struct runner *runner, uint64_t deadline) {
         sp_process_collect(process);
         sp_watchdog_check(process);
     }
+    sp_groups_hear(runner, next);
     free(polled);
     forget_the_gone(runner);
 }

@@ -6,6 +6,8 @@
 #include "sched/model/limits.h"
 #include "sched/process/backtrace.h"
 #include "sched/protocol/catalogue_wire.h"
+#include "sched/protocol/inbox.h"
+#include "sched/runner/group.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -161,21 +163,6 @@ bool sp_process_connect(struct process *process, struct child_ends *ends) {
     return false;
 }
 
-bool sp_send_with_descriptors(int socket, const struct command *command, int first, int second) {
-    const int descriptors[] = {first, second};
-    size_t size = (second < 0 ? 1 : 2) * sizeof(int);
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptors)] = {0};
-    struct msghdr message = {.msg_iov = &(struct iovec){(void *)command, sizeof *command},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = CMSG_SPACE(size)};
-    struct cmsghdr *rights = (struct cmsghdr *)control;
-    *rights = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(rights), descriptors, size);
-    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
-}
-
 /* Zeroed byte for byte, since its padding is sent too. */
 static void clear_command(struct command *command, enum command_kind kind) {
     memset(command, 0, sizeof *command);
@@ -191,10 +178,11 @@ static void send_setup(struct process *process, int memory, bool has_fork_server
     command.setup.timeout_ms = options->timeout_ms;
     command.setup.count_bytes = options->count_bytes;
     command.setup.trap = options->trap;
+    command.setup.host_view = process->group ? process->group->host_view : 0;
     command.setup.has_fork_server = has_fork_server;
     command.setup.is_pool = process->role == ROLE_POOL;
     /* If this fails the process is dead, which the loop will find. */
-    sp_send_with_descriptors(process->socket, &command, memory, fork_server_socket);
+    sp_send_with_descriptors(process->socket, &command, sizeof command, memory, fork_server_socket);
 }
 
 void sp_process_set_up(struct process *process, uint32_t lane_count, bool has_fork_server,

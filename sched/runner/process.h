@@ -142,6 +142,7 @@ struct process {
     uint32_t executable;
     uint32_t spec_node; /* ROLE_OWN; else NONE */
     uint64_t tag, born_at;
+    struct spec_group *group; /* held, if it is to be in its sandbox; or NULL */
 
     enum process_state state;
     enum process_duty duty;
@@ -210,8 +211,5 @@ void sp_process_kill(struct process *process);
 struct incident *sp_process_add_incident(struct process *process, const char *label, uint32_t node,
                                          char *message);
 void sp_incidents_free(struct incident *incidents);
-
-/* Sends a command with up to two descriptors. False, with errno set, if it cannot go at once. */
-bool sp_send_with_descriptors(int socket, const struct command *command, int first, int second);
 
 #endif

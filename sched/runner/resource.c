@@ -141,7 +141,8 @@ void sp_resource_start(struct resource_state *resource) {
         return;
     }
     resource->phase = RESOURCE_RUNNING;
-    resource->keeper = sp_executable_spawn(executable_of(resource), ROLE_KEEPER, KEEPER_LANES + 1);
+    resource->keeper =
+        sp_executable_spawn(executable_of(resource), ROLE_KEEPER, KEEPER_LANES + 1, NULL);
     resource->keeper->user_count = 1;
     send_call(resource, 1, STEP_START, NULL, NONE);
 }

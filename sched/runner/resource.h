@@ -26,6 +26,7 @@ struct lease {
     uint32_t spec;
     uint64_t requested_at;
     const char *endpoint; /* once it is ready */
+    bool is_reached;      /* its holder's sandbox has been told of it */
     struct namespace *namespace;
     struct lease *next;
 };

@@ -7,6 +7,7 @@
 #include "sched/reap/sweep.h"
 #include "sched/runner/driver.h"
 #include "sched/runner/executable.h"
+#include "sched/runner/group.h"
 #include "sched/runner/job.h"
 #include "sched/runner/loop.h"
 
@@ -29,6 +30,7 @@ bool sp_run_advance(struct runner *runner) {
         next = job->next;
         changed |= sp_job_advance(job);
     }
+    sp_groups_advance(runner);
     return changed;
 }
 
@@ -110,10 +112,10 @@ static bool stop_resources(struct runner *runner) {
     while (runner->cursor < runner->plan->resource_count)
         sp_resource_end(&runner->resources[runner->cursor++]);
     sp_run_advance(runner);
+    bool done = sp_groups_end(runner);
     for (uint32_t i = 0; i < runner->plan->resource_count; i++)
-        if (runner->resources[i].phase != RESOURCE_DONE)
-            return false;
-    return true;
+        done &= runner->resources[i].phase == RESOURCE_DONE;
+    return done;
 }
 
 static bool is_ending(const struct executable_state *executable) {
@@ -179,6 +181,7 @@ void sp_run_begin(struct runner *runner, const struct plan *plan, struct reporte
     runner->began = runner->progress_at = runner->turned_at = runner->now = sp_read_clock(runner);
     runner->stopping = sp_signals_interruption();
     sp_resources_new(runner);
+    sp_groups_new(runner);
     struct event event = sp_event(EVENT_RUN_STARTED);
     sp_emit(runner, &event);
     for (uint32_t i = 0; i < plan->spec_count; i++) {
@@ -191,6 +194,7 @@ void sp_run_begin(struct runner *runner, const struct plan *plan, struct reporte
 enum exit_status sp_run_end(struct runner *runner) {
     enum exit_status status = finish(runner);
     sp_resources_free(runner);
+    sp_groups_free(runner);
     sp_dispatcher_free(runner->dispatcher);
     free(runner->jobs);
     free(runner->unpassed);

@@ -46,9 +46,10 @@ struct runner {
     struct reporter **reporters; /* NULL where one has failed */
     size_t reporter_count;
     struct resource_state *resources; /* one for each resource */
-    struct job **jobs;                /* by spec; NULL unless it has begun and has more to do */
-    bool *unpassed;                   /* by spec: it has had a failure, or was not run */
-    struct job *active;               /* a list of those that hold leases */
+    struct spec_groups *groups;
+    struct job **jobs;  /* by spec; NULL unless it has begun and has more to do */
+    bool *unpassed;     /* by spec: it has had a failure, or was not run */
+    struct job *active; /* a list of those that hold leases */
     uint64_t began, progress_at;
     struct totals totals;
     bool stopping; /* nothing new starts */

@@ -4,7 +4,9 @@
 #include "sched/base/memory.h"
 #include "sched/process/signals.h"
 #include "sched/process/start.h"
+#include "sched/protocol/inbox.h"
 #include "sched/runner/executable.h"
+#include "sched/runner/group.h"
 #include "sched/runner/orphans.h"
 
 #include <errno.h>
@@ -81,6 +83,7 @@ static void start(struct process *process) {
         .errors = ends.pipe,
         .kept_descriptor = ends.socket,
         .tag = process->tag,
+        .sandbox = process->group ? process->group->member : 0,
         .own_session = true,
         .dies_with_parent = process->role != ROLE_KEEPER,
         .reset_signals = sp_signals_reset_in_child};
@@ -102,10 +105,11 @@ static void start(struct process *process) {
 /* False if the fork server is gone. While it has too many requests waiting, this one stays. */
 static bool send_request(struct process *process) {
     struct fork_request *request = &process->request;
-    struct command command = {.kind = COMMAND_FORK};
+    struct command command = {.kind = COMMAND_FORK,
+                              .sandbox = process->group ? process->group->member : 0};
     command.tag = process->tag;
-    bool sent = sp_send_with_descriptors(request->server, &command, request->ends.socket,
-                                         request->ends.pipe);
+    bool sent = sp_send_with_descriptors(request->server, &command, sizeof command,
+                                         request->ends.socket, request->ends.pipe);
     if (!sent && errno == EAGAIN && process->state < PROCESS_KILLED)
         return true;
     close_ends(request->ends);

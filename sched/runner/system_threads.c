@@ -3,6 +3,7 @@
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/process/signals.h"
+#include "sched/runner/group.h"
 #include "sched/runner/process.h"
 
 #include <errno.h>
@@ -25,7 +26,7 @@ static void close_system(struct runner *runner) {
     sp_signals_release();
 }
 
-static void run(struct runner *runner, void *(*loop)(void *)) {
+static void run_on_threads(struct runner *runner, void *(*loop)(void *)) {
     int sockets[2];
     pthread_t thread;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0) {
@@ -37,6 +38,12 @@ static void run(struct runner *runner, void *(*loop)(void *)) {
         }
     }
     sp_emit_error(runner, NONE, "there is no socket or thread to be had for the runner", NULL);
+}
+
+static void run(struct runner *runner, void *(*loop)(void *)) {
+    sp_groups_enter_one(runner);
+    run_on_threads(runner, loop);
+    sp_groups_leave_one(runner);
 }
 
 static void wait_for_news(struct runner *runner, struct pollfd *polled, nfds_t count,

@@ -2,6 +2,7 @@
 
 #include "sched/base/memory.h"
 #include "sched/runner/executable.h"
+#include "sched/runner/group.h"
 #include "sched/runner/job_leases.h"
 
 #include <stdlib.h>
@@ -67,7 +68,9 @@ static void send_task(struct task *task) {
 void sp_task_give(struct task *task, uint32_t parts, uint32_t from, uint32_t to) {
     const struct job *job = task->job;
     const struct runner *runner = job->runner;
+    const struct spec_group *group = sp_group_of(job->runner, job->index);
     task->work = (struct work){
+        .children_tag = group ? group->tag : 0,
         .serial = job->now.serial,
         .spec = (uint32_t)(job->spec->spec - sp_plan_catalogue(runner->plan, job->index)->specs),
         .parts = parts,

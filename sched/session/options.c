@@ -33,6 +33,12 @@ static bool parse_color(const char *text, void *field, struct buffer *error) {
     return index >= 0;
 }
 
+static bool parse_sandbox(const char *text, void *field, struct buffer *error) {
+    static const char *const names[] = {"files"};
+    *(enum sandbox_kind *)field = text ? SANDBOX_FILES : SANDBOX_WHOLE;
+    return !text || sp_parse_choice(text, names, COUNT_OF(names), error) >= 0;
+}
+
 static bool parse_tags(const char *text, void *field, struct buffer *error) {
     sp_buffer_printf(error, "'%.80s%s': ", text, strlen(text) > 80 ? "..." : "");
     return sp_tags_parse(field, text, error);
@@ -84,6 +90,10 @@ static const struct flag scheduling[] = {
      FLAG_PARSED, AT(plan.isolation), .parse = parse_mode, .rerun = true},
     {"processes", NULL, "run every spec in a process of its own", FLAG_SWITCH, AT(plan.processes),
      .rerun = true},
+    {"sandbox", "files", "give each spec its own ports, /tmp and files; =files shares the network",
+     FLAG_PARSED, AT(plan.sandbox), .parse = parse_sandbox, .optional = true, .rerun = true},
+    {"keep-path", "GLOB", "keep what sandboxes write at these paths; repeatable", FLAG_WORDS,
+     AT(plan.kept), .rerun = true},
     {"no-fork", NULL, "run one executable in one process, one spec at a time, for gdb", FLAG_SWITCH,
      AT(plan.no_fork), .rerun = true},
     {"in-order", NULL, "start specs in the order of the filters, then as they are declared",
@@ -127,8 +137,8 @@ static const struct flag control[] = {
      .most = MAX_REPEAT},
     {"shuffle", "SEED", "start specs in a random order, and print its seed", FLAG_PARSED, AT(plan),
      .parse = parse_shuffle, .optional = true},
-    {"keep-failed", NULL, "keep a failed spec's namespace, and say how to open it", FLAG_SWITCH,
-     AT(run.keep_failed)},
+    {"keep-failed", NULL, "keep a failed spec's namespace and sandbox, and say how to open them",
+     FLAG_SWITCH, AT(run.keep_failed)},
     {"trap", NULL, "raise SIGTRAP at the first failed assertion, for a debugger", FLAG_SWITCH,
      AT(run.trap)},
     {"exit-skipped", NULL, "exit with 77, in place of 0, if every selected test was skipped",
@@ -239,6 +249,7 @@ void sp_options_free(struct options *options) {
     free_words(&options->given);
     free(options->rerun_flags.items);
     free(options->launcher.items);
+    free(options->plan.kept.items);
     free(options->plan.selection.filters.items);
     free(options->plan.selection.excludes.items);
     sp_tags_free(options->plan.selection.tags);

@@ -10,6 +10,7 @@
 struct class_run {
     struct class_run *next;
     uint32_t serial;
+    uint64_t children_tag;
     const struct sp_class *class;
     struct units units; /* it owns `runs` */
     enum audit_mode audit_mode;

@@ -7,6 +7,7 @@
 #include "sched/keeper/calls.h"
 #include "sched/process/fork_server.h"
 #include "sched/protocol/catalogue_wire.h"
+#include "sched/sandbox/sandbox.h"
 #include "sched/step/output.h"
 #include "sched/step/tools.h"
 #include "sched/step/verdict.h"
@@ -73,6 +74,8 @@ static struct worker *new_worker(int socket, bool embedded) {
     close(inbox.descriptors[0]);
     if (board == MAP_FAILED)
         _exit(STATUS_ENVIRONMENT);
+    if (setup.host_view)
+        sp_sandbox_redirect_coverage(setup.host_view);
     struct worker *worker = sp_alloc(1, sizeof *worker);
     const struct registry *registry = sp_registry();
     *worker = (struct worker){.registry = registry,

@@ -24,8 +24,8 @@ try() {
     : >journal
     "$suite" --script >script
     read -ra options <script
-    TMPDIR=$PWD/tmp timeout -k 5 120 "$build/spec-par" --json - "${options[@]}" "$suite" \
-        >events 2>console || status=$?
+    JOURNAL=/dev/fd/9 TMPDIR=$PWD/tmp timeout -k 5 120 "$build/spec-par" --json - "${options[@]}" "$suite" \
+        >events 2>console 9>>journal || status=$?
     processes_of "$PWD/tmp" >processes
     {
         sed 's/^/a process was left: /' processes
@@ -59,6 +59,11 @@ judge() (
     echo "$tests $faults $again $wrong"
 )
 
+if unshare -Urmn true 2>/dev/null; then
+    export CHAOS_SANDBOX=1
+else
+    echo "no spec is sandboxed, since this system denies namespaces" >&2
+fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 lanes=$(nproc)

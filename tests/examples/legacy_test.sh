@@ -13,7 +13,7 @@ test_it_collides_under_ctest_and_passes_under_the_file() {
 
     # CTest gets one database for all three. A trigger holds each program's first message until all
     # have got that far, so the collision does not depend on timing.
-    cat >migrations/2_gate.sql <<'END'
+    cat >migrations/2_gate.sql <<'SQL'
 CREATE SEQUENCE arrivals;
 CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     PERFORM nextval('arrivals');
@@ -21,7 +21,7 @@ CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     RETURN NEW;
 END $$;
 CREATE TRIGGER gate BEFORE INSERT ON messages FOR EACH ROW EXECUTE FUNCTION gate();
-END
+SQL
     sed -i 's|path: .*|path: /usr/bin/ctest\n    args: -j3 --test-dir build --output-on-failure|' spec-par.yaml
     CK_DEFAULT_TIMEOUT=60 run spec-par
     expect_status 1

@@ -18,6 +18,7 @@ test_demo_shows_the_rejection_both_times_and_the_costs() {
     expect_count 2 '^37 passed, 0 failed, 0 skipped$'
     expect_match '^-j1 took [0-9]+ ms and -j8 took [0-9]+ ms'
     expect_text per-leaf
+    expect_match '^4 passed, 0 failed, 0 skipped$|sandbox-unavailable'
 }
 
 run_tests "$@"

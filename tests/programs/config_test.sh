@@ -39,8 +39,10 @@ test_version_1_opens_whole() {
 
 test_as_people_type_it() {
     script prog true
-    config <<<'{resources: {d: {provider: directory, eager: true}}, programs: [{path: prog, uses: {d: namespace}},
-  {path: prog, isolate: true, uses: {d: own-data}}]}'
+    config <<'END'
+resources: {d: {provider: directory, eager: true}}
+programs: [{path: prog, uses: {d: namespace}}, {path: prog, isolate: true, uses: {d: own-data}}]
+END
     "$SPEC_PAR" list --json | jq -c 'del(.. | .line?)' >clean
     printf '%s\r\n' $'\xef\xbb\xbf---' 'x-common: &common' '  path: prog' '  uses: {d: Namespace}' \
         'Resources:' '  d: {provider: Directory, eager: yes}' 'programs:' '  - *common' \

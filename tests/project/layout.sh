@@ -20,11 +20,12 @@ assert: base step
 declare: base model step
 audit/watch: base step
 keeper: base contracts/providers model reap process step declare
-worker: base model protocol process step declare audit/watch keeper
 plan: base contracts model
+sandbox: base model protocol process reap plan
+worker: base model protocol process step declare audit/watch keeper sandbox
 history: base model
 report: base model
-runner: base contracts model protocol process reap plan
+runner: base contracts model protocol process reap plan sandbox
 session: base model protocol process reap plan history report runner
 programs: base contracts contracts/providers model process step declare worker plan session
 audit: base contracts protocol process plan report runner session

@@ -1,0 +1,130 @@
+/* What the files of the sandbox share. They run in the server and the holders, which free nothing
+ * that lasts as long as they do. */
+#ifndef SCHED_SANDBOX_HOLDER_H
+#define SCHED_SANDBOX_HOLDER_H
+
+#include "sched/plan/selection.h"
+#include "sched/sandbox/sandbox.h"
+
+#include <netinet/in.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    struct sockaddr_un local;
+};
+
+/* What the server has found out, once for all holders. Paths are real ones. */
+struct sandbox_host {
+    const struct plan *plan;
+    char *working_directory;
+    char *temporary; /* $TMPDIR, or /tmp */
+    char *directory; /* the run's, which holds what sandboxes write */
+    char *records;
+    struct words mount_points;
+    union socket_address *addresses; /* of its interfaces, but for loopback */
+    uint32_t address_count;
+    bool is_real_root;
+    int mount_namespace;
+    pid_t view;
+};
+
+/* A directory that the sandbox has its own version of. */
+struct private_directory {
+    char *path;
+    int host;    /* the one that it hides */
+    char *upper; /* what is written there, from the holder's directory; NULL if that is dropped */
+};
+
+/* Something that the holder has put in a private directory, which is no test's work. */
+struct placed_file {
+    char *path;
+    struct timespec modified;
+};
+
+struct holder {
+    const struct sandbox_host *host;
+    char *directory;
+    const char *name;         /* of its first spec */
+    struct words directories; /* where its specs start, and their programs are */
+    struct words kept;        /* globs from the root */
+    struct private_directory *privates;
+    struct placed_file *placed;
+    struct words shared;
+    uint32_t private_count, placed_count;
+    bool has_network, has_hosts_file;
+    int network; /* the socket to a child that is in the sandbox's network; 0 if the holder is */
+    struct forwarder *forwarder;
+};
+
+/* reply.c. Replies go to the socket that was last named. */
+void sp_reply_to(int socket);
+void sp_reply(struct sandbox_reply reply);
+__attribute__((format(printf, 2, 3))) void sp_reply_text(enum sandbox_news news, const char *format,
+                                                         ...);
+/* Unless `ok`, says that the system denies sandboxes, with errno and the fix, and exits. */
+__attribute__((format(printf, 2, 3))) void sp_sandbox_require(bool ok, const char *doing, ...);
+
+/* paths.c */
+/* The rest of `path` if it is `directory` ("") or below it ("/a/b"); else NULL. */
+const char *sp_path_below(const char *path, const char *directory);
+/* From the root, without `.`, `..` or a last slash. The caller frees it. */
+char *sp_path_join(const char *directory, const char *path);
+bool sp_make_parents(const char *path);
+/* To a file that must not exist, with the mode and times of `status`. */
+bool sp_copy_file(const char *from, const char *to, const struct stat *status);
+void sp_words_add_once(struct words *words, const char *word);
+
+/* holder.c */
+_Noreturn void sp_holder_serve(int socket, const struct sandbox_host *host,
+                               struct sandbox_request request);
+/* Adds the directories of a spec, as real paths. */
+void sp_spec_directories(const struct sandbox_host *host, uint32_t spec, struct words *directories);
+
+/* mounts.c */
+void sp_mounts_make(struct holder *holder);
+/* A path at which the host's version of `path` can be had. The caller frees it. */
+char *sp_host_path(const struct holder *holder, const char *path);
+bool sp_is_private_root(const struct holder *holder, const char *path);
+/* Shows the host's own file or directory there, if there is one. */
+void sp_mounts_share(struct holder *holder, const char *path);
+/* Makes `path` lead to `target`, which is shared. False, with errno set, if it cannot. */
+bool sp_mounts_place(struct holder *holder, const char *path, const char *target);
+
+/* network.c */
+/* Returns a process that is in all the sandbox's namespaces. With `forwards`, the holder stays in
+ * the host's network. */
+pid_t sp_network_make(struct holder *holder, bool forwards);
+/* Ends that child. */
+void sp_network_close(const struct holder *holder, pid_t child);
+/* A socket in the sandbox's network, which does not block; or -1. */
+int sp_network_socket(const struct holder *holder, int family, int type, int protocol);
+void sp_network_add_address(const struct holder *holder, const union socket_address *address);
+void sp_network_add_name(struct holder *holder, const char *name,
+                         const union socket_address *address);
+/* Where an IP address has its bytes. */
+void *sp_address_bytes(const union socket_address *address, size_t *size);
+socklen_t sp_address_size(const union socket_address *address);
+
+/* forward.c */
+/* Connections to `address` in the sandbox go to `target` on the host. False, with errno set, if
+ * not. */
+bool sp_forward(struct holder *holder, union socket_address address, union socket_address target);
+/* Forwards until the socket can be read. */
+void sp_forward_until(struct holder *holder, int socket);
+
+/* reach.c. False if it has replied with a failure. */
+bool sp_reach(struct holder *holder, struct sandbox_request request, const char *endpoint,
+              int file);
+
+/* keep.c. Both need the host's mounts. */
+void sp_keep_wanted(const struct holder *holder);
+void sp_keep_all(const struct holder *holder);
+
+/* coverage.c. The sandbox's `host_view`. */
+pid_t sp_coverage_view(const struct sandbox_host *host);
+
+#endif

@@ -1,0 +1,115 @@
+/* Brings out of a sandbox what is wanted of its writes. */
+#include "sched/base/memory.h"
+#include "sched/sandbox/holder.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A core file, or what a sanitizer's log_path names, wherever the system or the test put it. */
+static bool is_evidence(const FTSENT *file) {
+    const char *suffix = strrchr(file->fts_name, '.');
+    bool ends_in_id = suffix && suffix[1] && !suffix[1 + strspn(suffix + 1, "0123456789")];
+    union {
+        Elf32_Ehdr elf;
+        char text[4096];
+    } start = {0};
+    if (file->fts_info != FTS_F || (!ends_in_id && file->fts_statp->st_size < (off_t)sizeof start))
+        return false;
+    int descriptor = open(file->fts_accpath, O_RDONLY | O_CLOEXEC);
+    bool has_start = read(descriptor, &start, sizeof start - 1) > 0;
+    close(descriptor);
+    return has_start && ((!memcmp(start.text, ELFMAG, SELFMAG) && start.elf.e_type == ET_CORE) ||
+                         (ends_in_id && (strstr(start.text, "Sanitizer") ||
+                                         strstr(start.text, ": runtime error: "))));
+}
+
+static bool is_wanted(const struct holder *holder, const FTSENT *file, const char *path) {
+    for (uint32_t i = 0; i < holder->kept.count; i++)
+        if (fnmatch(holder->kept.items[i], path, FNM_LEADING_DIR) == 0)
+            return true;
+    if (fnmatch("*.@(gcda|profraw)", file->fts_name, FNM_EXTMATCH) != 0)
+        return is_evidence(file);
+    char *parent = sp_copy(path);
+    bool is_of_the_build = access(dirname(parent), F_OK) == 0;
+    free(parent);
+    return is_of_the_build;
+}
+
+static bool was_placed(const struct holder *holder, const FTSENT *file, const char *path) {
+    for (const struct placed_file *each = holder->placed;
+         each < holder->placed + holder->placed_count; each++)
+        if (!strcmp(each->path, path) && each->modified.tv_sec == file->fts_statp->st_mtim.tv_sec &&
+            each->modified.tv_nsec == file->fts_statp->st_mtim.tv_nsec)
+            return true;
+    return false;
+}
+
+/* Under another name first, so that of several sandboxes' files one stays, and whole. */
+static void bring_out(const FTSENT *file, const char *path) {
+    char *partial =
+        sp_format("%.*s.spec-par-%d", (int)(strrchr(path, '/') + 1 - path), path, getpid());
+    char target[PATH_MAX] = "";
+    bool kept =
+        sp_make_parents(path) &&
+        (file->fts_info == FTS_F ? sp_copy_file(file->fts_accpath, partial, file->fts_statp)
+                                 : readlink(file->fts_accpath, target, sizeof target - 1) > 0 &&
+                                       symlink(target, partial) == 0) &&
+        rename(partial, path) == 0;
+    if (!kept) {
+        sp_reply_text(SANDBOX_FAILED, "cannot keep %s: %s", path, strerror(errno));
+        unlink(partial);
+    }
+    free(partial);
+}
+
+/* With a `prefix`, all goes below that. Returns how many there were. */
+static size_t keep_files(const struct holder *holder, const char *prefix) {
+    size_t count = 0;
+    for (const struct private_directory *each = holder->privates;
+         each < holder->privates + holder->private_count; each++) {
+        FTS *tree = each->upper
+                        ? fts_open((char *[]){each->upper, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL)
+                        : NULL;
+        for (const FTSENT *file; tree && (file = fts_read(tree));) {
+            if (file->fts_info != FTS_F && file->fts_info != FTS_SL)
+                continue;
+            char *whole = sp_format("%s%s%s", prefix, each->path[1] ? each->path : "",
+                                    file->fts_path + strlen(each->upper));
+            const char *path = whole + strlen(prefix);
+            if (!was_placed(holder, file, path) && (*prefix || is_wanted(holder, file, path)) &&
+                ++count)
+                bring_out(file, whole);
+            free(whole);
+        }
+        if (tree)
+            fts_close(tree);
+    }
+    return count;
+}
+
+void sp_keep_wanted(const struct holder *holder) {
+    keep_files(holder, "");
+}
+
+void sp_keep_all(const struct holder *holder) {
+    char *directory = sp_path_join(holder->host->directory, "../spec-par-kept-XXXXXX");
+    if (!mkdtemp(directory))
+        sp_reply_text(SANDBOX_FAILED, "cannot make %s: %s", directory, strerror(errno));
+    else if (keep_files(holder, directory))
+        sp_reply_text(SANDBOX_NOTE,
+                      "kept what %s wrote in its sandbox, each file under its whole path, in:\n%s",
+                      holder->name, directory);
+    else if (rmdir(directory) == 0)
+        sp_reply_text(SANDBOX_NOTE, "kept nothing of the sandbox of %s, which left no file there",
+                      holder->name);
+    free(directory);
+}

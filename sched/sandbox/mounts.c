@@ -1,0 +1,312 @@
+/* The sandbox's files: an overlay on each directory where tests write, and what is let through. The
+ * holder's working directory is its own, which stays in reach below the overlays. */
+#include "sched/base/memory.h"
+#include "sched/sandbox/holder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+enum {
+    MAX_COPIED = 1024 * 1024 /* bytes of a file beside a mount point */
+};
+
+static bool has_mounts_below(const struct holder *holder, const char *path) {
+    for (uint32_t i = 0; i < holder->host->mount_points.count; i++) {
+        const char *rest = sp_path_below(holder->host->mount_points.items[i], path);
+        if (rest && *rest)
+            return true;
+    }
+    return false;
+}
+
+/* The innermost that holds the path, or NULL. */
+static const struct private_directory *private_of(const struct holder *holder, const char *path) {
+    const struct private_directory *found = NULL;
+    for (const struct private_directory *each = holder->privates;
+         each < holder->privates + holder->private_count; each++)
+        if (sp_path_below(path, each->path) && (!found || strlen(each->path) > strlen(found->path)))
+            found = each;
+    return found;
+}
+
+bool sp_is_private_root(const struct holder *holder, const char *path) {
+    for (uint32_t i = 0; i < holder->private_count; i++)
+        if (sp_path_below(holder->privates[i].path, path))
+            return true;
+    return false;
+}
+
+char *sp_host_path(const struct holder *holder, const char *path) {
+    for (uint32_t i = 0; i < holder->private_count; i++) {
+        const char *rest = sp_path_below(path, holder->privates[i].path);
+        if (rest)
+            return sp_format("/proc/self/fd/%d%s", holder->privates[i].host, rest);
+    }
+    return sp_copy(path);
+}
+
+static bool bind_tree(const char *from, const char *to) {
+    return mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0;
+}
+
+static void note_placed(struct holder *holder, const char *path) {
+    struct stat status = {0};
+    lstat(path, &status);
+    *APPEND(holder->placed, holder->placed_count) =
+        (struct placed_file){sp_copy(path), status.st_mtim};
+}
+
+static bool make_mount_point(struct holder *holder, const char *path, bool is_directory) {
+    if (is_directory)
+        return mkdir(path, S_IRWXU) == 0 || errno == EEXIST;
+    if (mknod(path, S_IFREG | S_IRUSR, 0) != 0)
+        return errno == EEXIST;
+    note_placed(holder, path);
+    return true;
+}
+
+/* Another user's directory becomes ours here, so its owner's bits must say what we may do. */
+static void make_like(const char *path, const char *model) {
+    struct stat status;
+    sp_sandbox_require(stat(model, &status) == 0 && mkdir(path, S_IRWXU) == 0,
+                       "make the directory of an overlay");
+    if (status.st_uid != geteuid() && chown(path, status.st_uid, status.st_gid) != 0 &&
+        access(model, W_OK) != 0)
+        status.st_mode &= ~(mode_t)S_IWUSR;
+    chmod(path, status.st_mode & ALLPERMS);
+}
+
+static struct private_directory add_private(struct holder *holder, const char *path,
+                                            bool has_upper) {
+    char *outside = sp_host_path(holder, path);
+    struct private_directory private = {sp_copy(path),
+                                        open(outside, O_PATH | O_DIRECTORY | O_CLOEXEC),
+                                        has_upper ? sp_format("%u", holder->private_count) : NULL};
+    sp_sandbox_require(private.host >= 0, "open %s", path);
+    if (has_upper)
+        make_like(private.upper, outside);
+    free(outside);
+    return *APPEND(holder->privates, holder->private_count) = private;
+}
+
+/* With a whiteout, so that no test finds what its neighbours write. */
+static void hide_run_directory(const struct holder *holder, struct private_directory private) {
+    const char *rest = sp_path_below(holder->host->directory, private.path);
+    for (const char *end = rest; end && *end;) {
+        end = strchrnul(end + 1, '/');
+        char *path = sp_format("%s%.*s", private.upper, (int)(end - rest), rest);
+        char *model = sp_format("/proc/self/fd/%d%.*s", private.host, (int)(end - rest), rest);
+        if (*end)
+            make_like(path, model);
+        else
+            mknod(path, S_IFCHR, 0);
+        free(path);
+        free(model);
+    }
+}
+
+/* `volatile` spares the sync of the whole disk that would follow. Renaming a directory that was
+ * there before needs redirect_dir, which only root may have. */
+static bool overlay(const struct holder *holder, struct private_directory private) {
+    char *work = sp_format("%s-work", private.upper);
+    char *options = sp_format(
+        "lowerdir=/proc/self/fd/%d,upperdir=%s,workdir=%s,volatile,index=off,metacopy=off,%s",
+        private.host, private.upper, work,
+        holder->host->is_real_root ? "redirect_dir=on" : "userxattr");
+    hide_run_directory(holder, private);
+    bool mounted =
+        mkdir(work, S_IRWXU) == 0 && mount("overlay", private.path, "overlay", 0, options) == 0;
+    free(work);
+    free(options);
+    return mounted;
+}
+
+static bool make_private(struct holder *holder, const char *path);
+
+static void rebuild_entry(struct holder *holder, const char *from, const char *to, bool deep) {
+    struct stat status;
+    char target[PATH_MAX] = "";
+    if (lstat(from, &status) != 0)
+        return;
+    if (S_ISLNK(status.st_mode)
+            ? readlink(from, target, sizeof target - 1) > 0 && symlink(target, to) == 0
+            : deep && S_ISREG(status.st_mode) && status.st_size <= MAX_COPIED &&
+                  sp_copy_file(from, to, &status))
+        note_placed(holder, to);
+    else if (make_mount_point(holder, to, S_ISDIR(status.st_mode)) &&
+             !(deep && S_ISDIR(status.st_mode) && make_private(holder, to)))
+        bind_tree(from, to);
+}
+
+/* Where no overlay can go, puts a directory with the same entries but for `left_out`. They are
+ * private too if it is `deep`. */
+static void rebuild(struct holder *holder, const char *path, bool deep, const char *left_out) {
+    int inside = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct private_directory private = add_private(holder, path, true);
+    if (deep) {
+        close(inside);
+        inside = openat(private.host, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    }
+    sp_sandbox_require(inside >= 0, "read %s", path);
+    /* The way to the old root leads through /proc, so a new one is filled before it is mounted. */
+    const char *base = path[1] ? path : private.upper;
+    sp_sandbox_require(bind_tree(private.upper, base), "make a private %s", path);
+    DIR *entries = fdopendir(inside);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+        char *from = sp_format("/proc/self/fd/%d/%s", inside, entry->d_name),
+             *to = sp_format("%s/%s", base, entry->d_name);
+        const char *shown = path[1] ? to : to + strlen(base);
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+            strcmp(shown, left_out) != 0 && strcmp(shown, holder->host->directory) != 0)
+            rebuild_entry(holder, from, to, deep);
+        free(from);
+        free(to);
+    }
+    if (entries)
+        closedir(entries);
+    if (!path[1]) {
+        int root = open(base, O_PATH | O_CLOEXEC), here = open(".", O_PATH | O_CLOEXEC);
+        sp_sandbox_require(mount(base, "/", NULL, MS_MOVE, NULL) == 0 && fchdir(root) == 0 &&
+                               chroot(".") == 0 && fchdir(here) == 0,
+                           "make a private /");
+    }
+}
+
+/* The kernel refuses an overlay that would hide a mount. */
+static bool make_private(struct holder *holder, const char *path) {
+    if (!has_mounts_below(holder, path))
+        return overlay(holder, add_private(holder, path, true));
+    rebuild(holder, path, path[1] != '\0', "");
+    return true;
+}
+
+static bool is_ours(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_uid == geteuid() && status.st_gid == getegid();
+}
+
+/* The whole project: tests that start in its build directory often write beside their sources. */
+static void add_tree(const struct holder *holder, struct words *wanted, const char *path) {
+    char *top = sp_copy(path), *above = sp_copy(path);
+    while (strcmp(dirname(above), "/") != 0 && is_ours(above) && !has_mounts_below(holder, above))
+        top[strlen(above)] = '\0';
+    sp_words_add_once(wanted, top);
+    free(top);
+    free(above);
+}
+
+/* An overlay cannot copy up below a directory whose owner the user namespace does not know. */
+static bool is_covered(const struct holder *holder, const char *path) {
+    const struct private_directory *private = private_of(holder, path);
+    if (!private || !private->upper || (!private->path[1] && path[1]))
+        return false;
+    char *each = sp_copy(path);
+    while (strlen(each) > strlen(private->path) && (geteuid() == 0 || is_ours(each)))
+        dirname(each);
+    bool covered = strlen(each) <= strlen(private->path);
+    free(each);
+    return covered;
+}
+
+static int compare_paths(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void mount_fresh(struct holder *holder, const char *path, const char *type) {
+    if (access(path, F_OK) != 0)
+        return;
+    add_private(holder, path, false);
+    sp_sandbox_require(mount(type, path, type, MS_NOSUID | MS_NODEV, NULL) == 0, "mount %s", path);
+}
+
+void sp_mounts_make(struct holder *holder) {
+    const char *const usual[] = {"/tmp", "/var/tmp", holder->host->temporary, getenv("HOME")};
+    struct words wanted = {0};
+    bool wants_memory = false;
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        char *real = usual[i] ? realpath(usual[i], NULL) : NULL;
+        if (real && real[1] && access(real, W_OK) == 0)
+            sp_words_add_once(&wanted, real);
+        free(real);
+    }
+    for (uint32_t i = 0; i < holder->directories.count; i++)
+        add_tree(holder, &wanted, holder->directories.items[i]);
+    for (uint32_t i = 0; i < wanted.count; i++)
+        wants_memory |= sp_path_below(wanted.items[i], "/dev/shm") != NULL;
+    if (wants_memory)
+        sp_words_add_once(&wanted, "/dev/shm");
+    if (wanted.count)
+        qsort(wanted.items, wanted.count, sizeof *wanted.items, compare_paths);
+    for (uint32_t i = 0; i < wanted.count; i++)
+        if (!is_covered(holder, wanted.items[i]))
+            sp_sandbox_require(make_private(holder, wanted.items[i]), "mount an overlay on %s",
+                               wanted.items[i]);
+    if (!wants_memory)
+        mount_fresh(holder, "/dev/shm", "tmpfs");
+    mount_fresh(holder, "/dev/mqueue", "mqueue");
+    /* Through an overlay, a spec-par inside would find no lock on a live run's record, and reap it.
+     */
+    if (holder->host->records)
+        sp_mounts_share(holder, holder->host->records);
+}
+
+void sp_mounts_share(struct holder *holder, const char *path) {
+    for (uint32_t i = 0; i < holder->shared.count; i++)
+        if (sp_path_below(path, holder->shared.items[i]))
+            return;
+    char *outside = sp_host_path(holder, path);
+    struct stat status;
+    if (private_of(holder, path) && stat(outside, &status) == 0) {
+        sp_sandbox_require(sp_make_parents(path) &&
+                               make_mount_point(holder, path, S_ISDIR(status.st_mode)) &&
+                               bind_tree(outside, path),
+                           "let %s through", path);
+        sp_words_add_once(&holder->shared, path);
+    }
+    free(outside);
+}
+
+/* A link, so that SQLite finds a database's journal beside the real file. */
+static bool put(struct holder *holder, const char *path, const char *target) {
+    struct stat status;
+    if (!sp_make_parents(path))
+        return false;
+    if (stat(target, &status) == 0 && S_ISDIR(status.st_mode))
+        return make_mount_point(holder, path, true) && bind_tree(target, path);
+    if ((unlink(path) != 0 && errno != ENOENT) || symlink(target, path) != 0)
+        return false;
+    note_placed(holder, path);
+    return true;
+}
+
+/* Whether an entry made in the directory stays in the sandbox. */
+static bool takes_entries(const struct holder *holder, const char *directory) {
+    const struct private_directory *private = private_of(holder, directory);
+    struct statx own, root;
+    return private && statx(AT_FDCWD, directory, 0, STATX_MNT_ID, &own) == 0 &&
+           statx(AT_FDCWD, private->path, 0, STATX_MNT_ID, &root) == 0 &&
+           own.stx_mnt_id == root.stx_mnt_id;
+}
+
+bool sp_mounts_place(struct holder *holder, const char *path, const char *target) {
+    char *parent = sp_copy(path), *real = NULL;
+    while (!(real = realpath(dirname(parent), NULL)))
+        continue;
+    char *whole = sp_path_join(real, path + strlen(parent) + (parent[1] != '\0'));
+    bool placed = takes_entries(holder, real) && put(holder, whole, target);
+    if (!placed) {
+        rebuild(holder, real, false, whole);
+        placed = put(holder, whole, target);
+    }
+    free(whole);
+    free(real);
+    free(parent);
+    return placed;
+}
