@@ -78,6 +78,8 @@ struct spec {
     bool is_program; /* its steps only wait for another program, and keep their own time limits */
     uint32_t width;  /* the slots that it takes; 0 for one */
     bool wants_sandbox, refuses_sandbox, needs_host_network;
+    bool
+        starts_in_sandbox; /* it can start its program there from the pool, which saves a process */
     const char **directories; /* where it may write, beside the run's and its executable's */
     const char **kept;        /* globs of what is to outlive its sandbox */
     struct placement *placements;

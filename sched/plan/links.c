@@ -111,7 +111,8 @@ void sp_link_specs(struct plan *plan) {
     /* One reads what another wrote, so all have the sandbox if any has, and likewise the host's
      * network. */
     for (struct planned_spec *spec = plan->specs; spec < plan->specs + plan->spec_count; spec++) {
-        spec->own_process |= plan->specs[spec->group].sandbox && !spec->sandbox;
+        spec->own_process |=
+            plan->specs[spec->group].sandbox && !spec->sandbox && !spec->spec->starts_in_sandbox;
         spec->sandbox = plan->specs[spec->group].sandbox;
     }
     free(ordered);

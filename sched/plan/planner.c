@@ -83,8 +83,8 @@ static void plan_spec(struct plan *plan, uint32_t executable, const struct spec 
         .choices = choices,
         .test_count = count,
         .mode = mode,
-        .own_process =
-            !options->no_fork && (spec->own_process || forks || options->processes || sandbox),
+        .own_process = !options->no_fork && (spec->own_process || forks || options->processes ||
+                                             (sandbox && !spec->starts_in_sandbox)),
         .sandbox = sandbox,
         .concurrent = spec->concurrent && !forks,
         .isolate = spec->isolate,

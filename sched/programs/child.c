@@ -88,6 +88,7 @@ static pid_t start(struct child_run *child) {
                                                     .environment = child->environment.items,
                                                     .directory = child->directory,
                                                     .tag = child->tag,
+                                                    .sandbox = child->sandbox,
                                                     .input = NULL_DEVICE,
                                                     .output = open_pipe(child, false),
                                                     .errors = open_pipe(child, child->errors_aside),

@@ -22,7 +22,8 @@ struct output_line {
 struct child_run {
     struct words arguments, environment; /* the second as in a process description */
     const char *directory;
-    uint64_t tag;       /* likewise */
+    uint64_t tag;
+    pid_t sandbox;
     uint64_t limit;     /* nanoseconds from `since` */
     bool errors_aside;  /* stderr is the second pipe */
     bool leaves_others; /* what it starts may outlive it, once that has closed its output */

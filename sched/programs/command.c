@@ -81,6 +81,7 @@ bool sp_command_prepare(const struct foreign_spec *spec, struct child_run *child
     struct filling filling = {.spec = spec};
     *child = (struct child_run){.directory = program->directory,
                                 .tag = sp_thread.lane->class_run->children_tag,
+                                .sandbox = sp_thread.lane->class_run->sandbox,
                                 .limit = limit_of(spec)};
     filling.failed |= !sp_files_write(program, &filling.paths, value_of, &filling);
     if (spec->test) {

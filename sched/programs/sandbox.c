@@ -88,6 +88,10 @@ void sp_sandbox_describe(const struct foreign_spec *spec, struct spec *described
     described->wants_sandbox = settings->wanted;
     described->refuses_sandbox = settings->refused;
     described->needs_host_network = settings->has_host_network;
+    /* These two write to their worker's descriptors, which a user namespace between them forbids.
+     */
+    described->starts_in_sandbox =
+        program->framework != &sp_check && program->framework != &sp_googletest;
     described->kept = settings->kept.items;
     described->kept_count = settings->kept.count;
     for (uint32_t i = 0; i < settings->at.count; i++)

@@ -139,8 +139,8 @@ static void put_spec(struct buffer *bytes, const struct spec *spec) {
         sp_put_u32(bytes, spec->predecessors[i].spec);
         sp_put_u32(bytes, spec->predecessors[i].order);
     }
-    sp_put_u32(bytes,
-               spec->wants_sandbox | spec->refuses_sandbox << 1 | spec->needs_host_network << 2);
+    sp_put_u32(bytes, spec->wants_sandbox | spec->refuses_sandbox << 1 |
+                          spec->needs_host_network << 2 | spec->starts_in_sandbox << 3);
     put_names(bytes, spec->directories, spec->directory_count);
     put_names(bytes, spec->kept, spec->kept_count);
     sp_put_u32(bytes, spec->placement_count);
@@ -163,10 +163,11 @@ static void put_spec(struct buffer *bytes, const struct spec *spec) {
 }
 
 static void get_sandbox(struct reader *reader, struct spec *spec, uint32_t resource_count) {
-    uint32_t flags = sp_get_up_to(reader, 7);
+    uint32_t flags = sp_get_up_to(reader, 15);
     spec->wants_sandbox = flags & 1;
     spec->refuses_sandbox = flags & 2;
     spec->needs_host_network = flags & 4;
+    spec->starts_in_sandbox = flags & 8;
     spec->directories = get_names(reader, &spec->directory_count);
     spec->kept = get_names(reader, &spec->kept_count);
     spec->placements = get_array(reader, &spec->placement_count, sizeof *spec->placements);

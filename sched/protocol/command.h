@@ -62,6 +62,7 @@ struct work {
     uint32_t serial;       /* names this attempt at the class; never 0 */
     uint32_t spec;         /* in the catalogue */
     uint64_t children_tag; /* of a program that may leave processes for later specs; or 0 */
+    int32_t sandbox;       /* for a program, if its worker is not in it; or 0 */
     uint32_t parts, from, to;
     sp_mode mode;
     enum audit_mode audit_mode;

@@ -105,8 +105,8 @@ struct spec_group *sp_group_of(struct runner *runner, uint32_t spec) {
     if (*group || !runner->system->contains_faults || !(planned->sandbox || is_several))
         return *group;
     *group = add_group(runner, planned->group, planned->sandbox);
-    (*group)->tag =
-        is_several ? sp_lineage_tag(runner->lineage, LINEAGE_WORKER, ++runner->serial) : 0;
+    if (planned->spec->is_program)
+        (*group)->tag = sp_lineage_tag(runner->lineage, LINEAGE_WORKER, ++runner->serial);
     ask_for_sandbox(*group);
     return *group;
 }

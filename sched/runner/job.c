@@ -57,13 +57,15 @@ static struct process *take_driven_process(const struct job *job) {
 static bool find_process(struct job *job) {
     struct attempt_state *now = &job->now;
     bool driven = job->runner->options->driver;
-    if (job->spec->own_process || job->alone || driven) {
+    struct spec_group *group = sp_group_of(job->runner, job->index);
+    /* Coverage is redirected for a whole process. */
+    if (job->spec->own_process || job->alone || driven || (group && group->host_view)) {
         if (!now->process && driven)
             now->process = take_driven_process(job);
         else if (!now->process)
-            now->process = sp_executable_spawn(
-                job->executable, ROLE_OWN, job->spec->concurrent ? job->runner->plan->jobs + 1 : 1,
-                sp_group_of(job->runner, job->index));
+            now->process =
+                sp_executable_spawn(job->executable, ROLE_OWN,
+                                    job->spec->concurrent ? job->runner->plan->jobs + 1 : 1, group);
         now->process->spec_node = job->outcomes.first;
     } else {
         sp_process_release(now->process);

@@ -71,6 +71,7 @@ void sp_task_give(struct task *task, uint32_t parts, uint32_t from, uint32_t to)
     const struct spec_group *group = sp_group_of(job->runner, job->index);
     task->work = (struct work){
         .children_tag = group ? group->tag : 0,
+        .sandbox = group && !job->now.process->group ? group->member : 0,
         .serial = job->now.serial,
         .spec = (uint32_t)(job->spec->spec - sp_plan_catalogue(runner->plan, job->index)->specs),
         .parts = parts,

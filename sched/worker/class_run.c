@@ -17,6 +17,7 @@ static struct class_run *add_class_run(struct worker *worker, const struct work 
     struct class_run *run = sp_alloc(1, sizeof *run);
     *run = (struct class_run){.serial = work->serial,
                               .children_tag = work->children_tag,
+                              .sandbox = work->sandbox,
                               .class = class,
                               .units = {nodes, node, runs, work->mode, work->concurrent},
                               .audit_mode = work->audit_mode,

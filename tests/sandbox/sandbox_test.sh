@@ -16,7 +16,7 @@ private_tmp() {
 }
 
 is_nothing_left() {
-    [[ -z $(find "$TMPDIR" "$SPECPAR_RECORDS_DIR" -mindepth 1) ]] && ! grep -qF "$SCRATCH" /proc/self/mounts &&
+    [[ -z $(find "$TMPDIR" "$SPECPAR_RECORDS_DIR" -mindepth 1 2>&1) ]] && ! grep -qF "$SCRATCH" /proc/self/mounts &&
         ! grep -lsz "^SPECPAR_RECORDS_DIR=$SPECPAR_RECORDS_DIR\$" /proc/[0-9]*/environ </dev/null | grep -q .
 }
 
@@ -199,6 +199,13 @@ END
     run "$SPEC_PAR"
     expect_status 4
     expect_text "cannot put 'store' at 80"
+}
+
+test_frameworks_report_from_inside() {
+    sample check && sample cmocka && sample gtest
+    run "$SPEC_PAR" --sandbox --programs with_*
+    expect_totals 22 0 3
+    expect_not test -e setups
 }
 
 test_specs_in_c() {
