@@ -16,6 +16,7 @@ struct claim {
     uint32_t resource; /* an index into the resources of whatever holds the claim */
     uint32_t contract; /* SP_RESET and the like, with modifiers */
     struct place place;
+    const char *chain; /* "api -> db", if a claim on the first implies this one; else NULL */
 };
 
 static inline enum cleanup sp_cleanup_of(const struct claim *claim) {

@@ -28,12 +28,19 @@ const char *sp_contract_names(uint32_t contracts) {
     return names[contracts & CONTRACT_BITS];
 }
 
+void sp_note_chain(const struct spec_facts *spec, const struct claim *claim, struct listener *listener) {
+    if (claim->chain)
+        listener->say(listener, REMARK_NOTE, claim->place, "spec '%s' holds it with %s through the chain %s", spec->name,
+                      sp_contract_names(claim->contract), claim->chain);
+}
+
 static void reject_claim(const struct checked_claim *checked, const char *code, const char *how,
                          const char *contracts) {
     struct listener *listener = checked->listener;
     listener->begin(listener, code, checked->spec->index);
     listener->say(listener, REMARK_ERROR, checked->claim->place, "spec '%s' claims '%s' %s%s",
                   checked->spec->name, checked->resource->name, how, contracts);
+    sp_note_chain(checked->spec, checked->claim, listener);
 }
 
 static void advise(struct listener *listener, const char *why, const char *fix) {
@@ -48,8 +55,9 @@ static bool check_once(const struct checked_claim *checked) {
             continue;
         reject_claim(checked, "invalid-claim", "twice", "");
         listener->say(listener, REMARK_NOTE, first->place, "the first claim is here");
+        sp_note_chain(checked->spec, first, listener);
         advise(listener, "a spec holds one lease of a resource, under one contract",
-               "keep one sp_uses, or split the spec in two");
+               checked->claim->chain ? "give both claims the same contract, or split the spec in two" : "keep one sp_uses, or split the spec in two");
         return false;
     }
     return true;
@@ -111,6 +119,7 @@ static void check_supported(const struct checked_claim *checked) {
     listener->say(listener, REMARK_ERROR, checked->claim->place,
                   "spec '%s' claims '%s' with %s, but its provider %s", checked->spec->name,
                   resource->name, contract->symbol, contract->lack);
+    sp_note_chain(checked->spec, checked->claim, listener);
     listener->say(listener, REMARK_NOTE, resource->place, "'%s' has the provider '%s'",
                   resource->name, resource->provider);
     listener->say(listener, REMARK_WHY, NOWHERE,
@@ -184,9 +193,10 @@ void sp_check_spec(const struct spec_facts *spec, const struct resource_facts *r
         const struct claim *claim = &spec->claims[i];
         struct checked_claim checked = {listener, spec, claim, &resources[claim->resource]};
         bool is_first = check_once(&checked);
-        if (!check_one_contract(&checked) || !is_first)
+        /* What is wrong with an implied claim's bits has been said of the claim that implies it. */
+        if ((!claim->chain && !check_one_contract(&checked)) || !is_first || !(claim->contract & CONTRACT_BITS))
             continue;
-        bool is_valid = check_per_instance(&checked);
+        bool is_valid = !claim->chain && check_per_instance(&checked);
         check_supported(&checked);
         check_allowed(&checked);
         if (is_valid)

@@ -36,6 +36,9 @@ uint32_t sp_usable_contracts(const struct resource_facts *resource);
 /* "SP_RESET", "SP_NAMESPACE or SP_OWN_DATA" and so on, for the contracts among these bits. */
 const char *sp_contract_names(uint32_t contracts);
 
+/* Adds a note on how the spec came by the claim, if it is an implied one. */
+void sp_note_chain(const struct spec_facts *spec, const struct claim *claim, struct listener *listener);
+
 /* invalid-claim, unsupported-contract, contract-not-allowed, concurrent-sharing and
  * shared-instance. Claims index `resources`. */
 void sp_check_spec(const struct spec_facts *spec, const struct resource_facts *resources,

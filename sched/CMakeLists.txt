@@ -10,7 +10,7 @@ endif()
 # What users link: all but the code that only the spec-par program has, which may use its libraries.
 set(providers ${specpar_SOURCE_DIR}/contracts/providers)
 file(GLOB library_sources CONFIGURE_DEPENDS */*.c audit/watch/*.c ../contracts/*.c ${providers}/*.c
-     ${providers}/directory/*.c)
+     ${providers}/directory/*.c ${providers}/redis/*.c ${providers}/server/*.c)
 file(GLOB program_sources CONFIGURE_DEPENDS audit/*.c bisect/*.c cost/*.c report/*.c cli/*_command.c
      session/marked.c cli/search.c session/ctest.c session/reaping.c)
 list(FILTER program_sources EXCLUDE REGEX

@@ -18,4 +18,19 @@ const char *sp_call_url_escape(sp_op *op, const char *text, const char *kept);
 /* The provider has judged how its newest server ended, so no failure is added for its status. */
 void sp_call_excuse_server(sp_op *op);
 
+/* A part of sp_op_endpoint(op), or NULL. */
+const char *sp_call_part(sp_op *op, const char *name);
+/* The next server writes on in the log of the one before it. Returns that, or NULL. */
+const char *sp_call_reuse_log(sp_op *op);
+/* Says what a server that is not yet ready has last done, for the message if time runs out. */
+void sp_call_awaits(sp_op *op, const char *text);
+
+/* Of a provider for which each namespace is a server. A spec that has one to itself fails if it crashes. */
+struct sp_server_calls_ {
+    /* Starts the stopped server of sp_op_endpoint(op) again, on its data. */
+    void (*start_again)(sp_op *op);
+    /* It is stopped before its spec is judged, so that a crash on the way out counts too. */
+    bool stops_after_lease;
+};
+
 #endif

@@ -38,6 +38,9 @@ const char *sp_find_endpoint_(const sp_resource *resource, const char *file, int
 const char *sp_find_endpoint_part_(const sp_resource *resource, const char *name, const char *part,
                                    const char *file, int line);
 
+/* Returns likewise. */
+const char *sp_restart_(const sp_resource *resource, int signal, const char *file, int line);
+
 /* Leaves the running body by longjmp; on a thread that a test started, ends that thread. */
 __attribute__((noreturn)) void sp_stop_(void);
 

@@ -60,6 +60,8 @@
 /* A function like sp_setup's that adds data of no spec's. Only `spec-par audit` calls it. */
 #define sp_decoys(function)                                                                        \
     sp_step_option_(SP_OPTION_DECOYS_, (function), #function, __FILE__, __LINE__)
+/* It starts after that resource and stops before it. A claim on it holds the same contract there. */
+#define sp_needs(resource) sp_needs_(&sp_resource_of_##resource, __FILE__, __LINE__)
 /* The only contracts that specs may claim it under, joined with `|`. */
 #define sp_allow(contracts) SP_NUMBER_OPTION_(SP_OPTION_ALLOW_, contracts)
 /* The most instances that may use it at once. */
@@ -108,6 +110,7 @@ enum {
     SP_OPTION_PROVIDER_,
     SP_OPTION_LOCK_,
     SP_OPTION_SANDBOX_,
+    SP_OPTION_NEEDS_,
     /* These two are for spec-par-programs. */
     SP_OPTION_PROGRAM_,
     SP_OPTION_SETUP_CALL_,
@@ -121,6 +124,7 @@ SP_OPTION_ sp_number_option_(int kind, long long number, const char *file, int l
 SP_OPTION_ sp_text_option_(int kind, const char *text, const char *value, const char *file,
                            int line);
 SP_OPTION_ sp_uses_(const sp_resource *resource, long long contract, const char *file, int line);
+SP_OPTION_ sp_needs_(const sp_resource *resource, const char *file, int line);
 SP_OPTION_ sp_register_(const sp_extension *extension, const char *text, const char *file,
                         int line);
 SP_OPTION_ sp_step_option_(int kind, void (*step)(const char *endpoint), const char *text,

@@ -54,6 +54,7 @@ typedef struct sp_provider {
     /* The parts that it may publish, separated by spaces, so that a placeholder for another can be
      * rejected before the run. NULL says nothing. */
     const char *parts;
+    const struct sp_server_calls_ *servers_; /* for the built-in providers */
 } sp_provider;
 
 /* Gives the endpoint that `start` or `open_namespace` made. */
@@ -69,6 +70,9 @@ const char *sp_op_endpoint(const sp_op *op);
 const char *sp_op_namespace(const sp_op *op);
 /* The resource's name. */
 const char *sp_op_resource(const sp_op *op);
+/* The endpoint, or with `part` that part of it, of a resource that this one needs, directly or not:
+ * in a namespace's callbacks the namespace's that goes with it. NULL if it needs no such resource. */
+const char *sp_op_needed(sp_op *op, const char *resource, const char *part);
 /* The value of the resource's sp_setting(key, value), or NULL. */
 const char *sp_op_setting(const sp_op *op, const char *key);
 /* Keeps a pointer for the later calls on this resource. The provider owns what it points to. */
@@ -123,9 +127,10 @@ void sp_op_start_server(sp_op *op, const sp_command *command,
                         bool (*ready)(sp_op *op, void *context), void *context);
 /* The path of the newest server's log; NULL if there is none. */
 const char *sp_op_server_log(sp_op *op);
-/* Fails if one of the resource's servers has ended. It can be a provider's `probe`. */
+/* In a namespace's callbacks, these two and the one above mean the servers that were started for it, if
+ * any were; elsewhere, the others. The first fails if one has ended. It can be a provider's `probe`. */
 void sp_op_check_servers(sp_op *op);
-/* Stops them now, newest first, each with its process group. Fails if one had crashed. */
+/* The second stops them now, newest first, each with its process group. Fails if one had crashed. */
 void sp_op_stop_servers(sp_op *op);
 
 /* Records that the provider is about to create things at `address`, on a server that is not its

@@ -9,6 +9,7 @@
 #include <specpar/directory.h>
 #include <specpar/options.h>
 #include <specpar/provider.h>
+#include <specpar/redis.h>
 #include <specpar/server.h>
 #include <specpar/startup.h>
 #include <specpar/types.h>

@@ -47,7 +47,18 @@ static void add_claim(sp_target_ *target, const sp_option *option) {
                 "SP_EXCLUSIVE") &&
         within(option, spec->claim_count + 1, MAX_CLAIMS, "claims in one spec"))
         *APPEND(spec->claims, spec->claim_count) =
-            (struct claim){resource->order, (uint32_t)option->number_, place_of(option)};
+            (struct claim){resource->order, (uint32_t)option->number_, place_of(option), NULL};
+}
+
+static void add_need(sp_target_ *target, const sp_option *option) {
+    const sp_node *needed = ((const sp_resource *)option->object_)->node_;
+    struct resource *resource = target->resource;
+    if (!require(option, needed != NULL, "a resource that SP_RESOURCE defines"))
+        return;
+    for (uint32_t i = 0; i < resource->need_count; i++)
+        if (resource->needs[i] == needed->order)
+            return;
+    *APPEND(resource->needs, resource->need_count) = needed->order;
 }
 
 static bool includes(const sp_extension **extensions, uint32_t count, const sp_extension *wanted) {
@@ -147,7 +158,12 @@ static void add_setting(sp_target_ *target, const sp_option *option) {
     while (at < count && strcmp(resource->settings[at].key, key) < 0)
         at++;
     if (at < count && strcmp(resource->settings[at].key, key) == 0) {
+        char *both = sp_format("%s %s", resource->settings[at].value, (const char *)option->object_);
+        if (strcmp(key, "env") == 0 && target->resource_code->provider->servers_)
+            resource->settings[at].value = sp_keep_text(both, strlen(both));
+        else
         sp_mistake(place_of(option), "duplicate-option", "the setting '%.80s' is given twice", key);
+        free(both);
         return;
     }
     resource->settings =
@@ -266,6 +282,7 @@ static const struct rule {
     [SP_OPTION_PROVIDER_] = {"SP_RESOURCE", set_provider, ON_RESOURCE, true, 0, 0},
     [SP_OPTION_LOCK_] = {"sp_lock", add_lock, ON_SPEC, false, 0, 0},
     [SP_OPTION_SANDBOX_] = {"sp_sandbox", set_flag, ON_SPEC | ON_PROJECT, false, 0, 0},
+    [SP_OPTION_NEEDS_] = {"sp_needs", add_need, ON_RESOURCE, false, 0, 0},
     [SP_OPTION_PROGRAM_] = {"path", set_program, ON_SPEC, false, 0, 0},
     [SP_OPTION_SETUP_CALL_] = {"setup", set_setup_call, ON_RESOURCE, true, 0, 0},
 };

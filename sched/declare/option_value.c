@@ -40,6 +40,12 @@ sp_option sp_uses_(const sp_resource *resource, long long contract, const char *
     return option;
 }
 
+sp_option sp_needs_(const sp_resource *resource, const char *file, int line) {
+    sp_option option = make(SP_OPTION_NEEDS_, file, line);
+    option.object_ = resource;
+    return option;
+}
+
 sp_option sp_register_(const sp_extension *extension, const char *text, const char *file,
                        int line) {
     sp_option option = make(SP_OPTION_REGISTER_, file, line);

@@ -4,6 +4,7 @@
 #include "sched/declare/option.h"
 #include "sched/declare/row.h"
 #include "sched/model/limits.h"
+#include "sched/declare/needs.h"
 
 #include <pthread.h>
 
@@ -32,8 +33,6 @@ static void add_project(struct registry *registry) {
 static void add_resource(struct registry *registry, sp_node *declaration) {
     static const sp_provider no_provider;
     sp_sort_declarations(&declaration->children);
-    /* Claims find the index here. */
-    declaration->order = registry->catalogue.resource_count++;
     struct resource *resource = &registry->catalogue.resources[declaration->order];
     struct resource_code *code = &registry->resources[declaration->order];
     *resource = (struct resource){.name = declaration->name,
@@ -51,6 +50,7 @@ static void add_resource(struct registry *registry, sp_node *declaration) {
     resource->has_namespaces = provider->open_namespace != NULL;
     resource->can_probe = provider->probe != NULL;
     resource->can_keep = provider->keep_namespace != NULL;
+    resource->has_servers = provider->servers_ != NULL;
     resource->in_process = provider->in_process;
     resource->reset_spares_namespaces = provider->reset_spares_namespaces;
     resource->concurrent_calls = provider->concurrent_calls;
@@ -172,6 +172,7 @@ static void add_spec(struct registry *registry, sp_node *declaration) {
     for (uint32_t i = 0; i < registry->extension_count; i++)
         *APPEND(class->extensions, class->extension_count) = registry->extensions[i];
     add_subtree(&(struct builder){registry, spec, class, state}, declaration, NONE, 0);
+    sp_needs_imply(catalogue, spec);
     if (state->constructor)
         *APPEND(class->extensions, class->extension_count) = state->constructor;
     spec->reads_results = class->finalize != NULL;
@@ -189,8 +190,12 @@ static void add_all(struct registry *registry) {
     registry->resources = sp_alloc(sp_declared.resource_count, sizeof *registry->resources);
     add_project(registry);
     sp_sort_declarations(&sp_declared.resources);
+    /* Claims and needs find the index there. */
+    for (sp_node *resource = sp_declared.resources; resource; resource = resource->next)
+        resource->order = catalogue->resource_count++;
     for (sp_node *resource = sp_declared.resources; resource; resource = resource->next)
         add_resource(registry, resource);
+    sp_needs_check(catalogue);
     sp_sort_declarations(&sp_declared.specs);
     for (sp_node *spec = sp_declared.specs; spec; spec = spec->next)
         add_spec(registry, spec);

@@ -11,6 +11,7 @@
 
 struct open_namespace {
     char *name, *endpoint;
+    struct buffer needed;
     struct open_namespace *next;
 };
 
@@ -21,6 +22,7 @@ struct served_request {
     const sp_provider *provider;
     const char *namespace; /* or NULL */
     char *text;            /* the reply's */
+    int signal;
 };
 
 void sp_local_resources_new(struct worker *worker) {
@@ -63,6 +65,8 @@ static void call_provider(void *self, const void *unused) {
         step->callback(&step->op);
     if (kind == STEP_OPEN_NAMESPACE && !step->op.published)
         sp_verdict_fail(NULL, 0, "the provider gave no endpoint: it must call sp_op_publish");
+    if (step->op.published && (kind == STEP_START || kind == STEP_OPEN_NAMESPACE) && sp_op_server_log(&step->op))
+        sp_op_publish_part(&step->op, LOG_PART, "%s", sp_op_server_log(&step->op));
 }
 
 static void call_and_explain(void *self, const void *unused) {
@@ -73,7 +77,7 @@ static void call_and_explain(void *self, const void *unused) {
         JUMP_CANCELLED)
         siglongjmp(*sp_thread.jump, JUMP_CANCELLED);
     if (lane->shared->failed)
-        sp_live_resource_explain(step->op.live);
+        sp_live_resource_explain(&step->op);
 }
 
 /* What the step publishes becomes the reply's text. */
@@ -103,9 +107,15 @@ static void call_setup(void *step, const void *endpoint) {
         code->setup(endpoint);
 }
 
-static bool set_up(struct served_request *request, const char *endpoint) {
-    return !request->local->live.resource->setup ||
-           run(request, STEP_SETUP, (struct provider_step){.body = call_setup, .data = endpoint});
+static sp_op op_for(const struct open_namespace *entry) {
+    return entry ? (sp_op){.namespace_name = entry->name, .namespace_endpoint = entry->endpoint, .needed = &entry->needed} : (sp_op){0};
+}
+
+/* `entry` is NULL for the resource as a whole. */
+static bool set_up(struct served_request *request, const struct open_namespace *entry) {
+    const struct live_resource *live = &request->local->live;
+    return !live->resource->setup ||
+           run(request, STEP_SETUP, (struct provider_step){op_for(entry), .body = call_setup, .data = entry ? entry->endpoint : live->endpoint});
 }
 
 static enum provider_status done_if(bool passed) {
@@ -115,11 +125,13 @@ static enum provider_status done_if(bool passed) {
 static enum provider_status start(struct served_request *request) {
     struct live_resource *live = &request->local->live;
     request->local->started = true;
+    if (live->resource->need_count)
+        sp_buffer_add(&live->needed, request->lane->tail.data, request->lane->tail.size);
     bool passed =
         run(request, STEP_START, (struct provider_step){.callback = request->provider->start});
     request->text = request->text ? request->text : sp_endpoint_new("");
     live->endpoint = sp_endpoint_copy(request->text);
-    return done_if(passed && set_up(request, live->endpoint) &&
+    return done_if(passed && set_up(request, NULL) &&
                    run_if_any(request, STEP_SAVE_BASELINE, request->provider->save_baseline));
 }
 
@@ -134,23 +146,24 @@ static enum provider_status probe(struct served_request *request) {
 static enum provider_status reset(struct served_request *request) {
     return done_if(
         run_if_any(request, STEP_RESET, request->provider->reset) &&
-        (request->provider->save_baseline || set_up(request, request->local->live.endpoint)));
+        (request->provider->save_baseline || set_up(request, NULL)));
 }
 
 static enum provider_status open_namespace(struct served_request *request) {
     struct local_resource *local = request->local;
+    const struct buffer *needed = local->live.resource->need_count ? &request->lane->tail : &local->live.needed;
     bool passed = run(request, STEP_OPEN_NAMESPACE,
-                      (struct provider_step){{.namespace_name = request->namespace},
+                      (struct provider_step){{.namespace_name = request->namespace, .needed = needed},
                                              .callback = request->provider->open_namespace});
     if (!request->text)
         return PROVIDER_FAILED;
     struct open_namespace *entry = sp_alloc(1, sizeof *entry);
     pthread_mutex_lock(&local->list_lock);
-    *entry = (struct open_namespace){sp_copy(request->namespace), sp_endpoint_copy(request->text),
-                                     local->namespaces};
+    *entry = (struct open_namespace){sp_copy(request->namespace), sp_endpoint_copy(request->text), .next = local->namespaces};
+    sp_buffer_add(&entry->needed, needed->data, needed->size);
     local->namespaces = entry;
     pthread_mutex_unlock(&local->list_lock);
-    return done_if(passed && (request->provider->save_baseline || set_up(request, request->text)));
+    return done_if(passed && (request->provider->save_baseline || set_up(request, entry)));
 }
 
 /* Any of them, if the request names none. With `unlist`, the caller owns it. */
@@ -172,8 +185,8 @@ static enum provider_status close_namespace(struct served_request *request, enum
     struct open_namespace *entry = find_namespace(request, true);
     if (!entry)
         return PROVIDER_DONE;
-    sp_op op = {.namespace_name = entry->name, .namespace_endpoint = entry->endpoint};
-    bool passed = run(request, kind, (struct provider_step){op, .callback = callback});
+    bool passed = run(request, kind, (struct provider_step){op_for(entry), .callback = callback});
+    sp_buffer_free(&entry->needed);
     free(entry->name);
     free(entry->endpoint);
     free(entry);
@@ -186,6 +199,24 @@ static enum provider_status drop_namespace(struct served_request *request) {
 
 static enum provider_status keep_namespace(struct served_request *request) {
     return close_namespace(request, STEP_KEEP_NAMESPACE, request->provider->keep_namespace);
+}
+
+static enum provider_status on_servers(struct served_request *request, enum step_kind kind, void (*callback)(sp_op *)) {
+    sp_op op = op_for(request->namespace ? find_namespace(request, false) : NULL);
+    op.signal = request->signal;
+    return done_if(run(request, kind, (struct provider_step){op, .callback = callback}));
+}
+
+static enum provider_status halt(struct served_request *request) {
+    return request->provider->servers_ ? on_servers(request, STEP_HALT, sp_op_stop_servers) : PROVIDER_DONE;
+}
+
+static enum provider_status restart(struct served_request *request) {
+    return on_servers(request, STEP_RESTART, sp_servers_restart);
+}
+
+static enum provider_status judge_server(struct served_request *request) {
+    return on_servers(request, STEP_SERVER, sp_servers_judge);
 }
 
 static void call_decoys(sp_op *op) {
@@ -242,6 +273,9 @@ static enum provider_status (*const calls[STEP_KIND_COUNT])(struct served_reques
     [STEP_DROP_NAMESPACE] = drop_namespace,
     [STEP_KEEP_NAMESPACE] = keep_namespace,
     [STEP_PROBE] = probe,
+[STEP_HALT] = halt,
+[STEP_RESTART] = restart,
+[STEP_SERVER] = judge_server,
     [STEP_DECOYS] = plant_decoys,
     [STEP_SNAPSHOT] = take_snapshot,
     [STEP_STOP] = stop,
@@ -250,14 +284,14 @@ static enum provider_status (*const calls[STEP_KIND_COUNT])(struct served_reques
 struct provider_reply sp_provider_call(struct lane *lane, const struct provider_request *request) {
     struct local_resource *local = &lane->worker->resources[request->resource];
     struct served_request served = {lane, local, local->live.code->provider,
-                                    *request->namespace ? request->namespace : NULL, NULL};
+                                    *request->namespace ? request->namespace : NULL, NULL, request->signal};
     enum provider_status status = calls[request->call](&served);
     return (struct provider_reply){status, served.text};
 }
 
 void sp_local_resources_stop(struct lane *lane) {
     for (uint32_t i = lane->worker->catalogue->resource_count; i-- > 0;)
-        free(sp_provider_call(lane, &(struct provider_request){i, STEP_STOP, ""}).text);
+        free(sp_provider_call(lane, &(struct provider_request){i, STEP_STOP, "", 0}).text);
 }
 
 void sp_provider_serve(struct lane *lane, const struct provider_request *request) {

@@ -18,7 +18,7 @@ struct local_resource {
     bool needs_reset; /* a reset spec was the last to use an in_process resource */
 };
 
-/* Makes and frees `worker->provisions`. */
+/* Makes and frees `worker->resources`. */
 void sp_local_resources_new(struct worker *worker);
 void sp_local_resources_free(struct worker *worker);
 

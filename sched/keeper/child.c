@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <stdio.h>
 
 #define MAX_GRACE (5 * SECOND)
 #define MAX_SETTLING (500 * MILLISECOND)
@@ -50,11 +51,21 @@ static void describe(const struct child *child, struct buffer *message) {
     }
 }
 
-static struct child *newest_server(const struct owned_things *owned) {
-    struct child *child = owned ? owned->children : NULL;
-    while (child && !child->serves)
+static struct child *find_server(struct child *child, const char *namespace) {
+    while (child && (!child->serves || strcmp(child->namespace, namespace) != 0))
         child = child->older;
     return child;
+}
+
+/* Of the op's namespace, if that has any; else of the resource as a whole. */
+static struct child *newest_server(const sp_op *op) {
+    struct child *all = op->live->owned ? op->live->owned->children : NULL;
+    struct child *own = op->namespace_name ? find_server(all, op->namespace_name) : NULL;
+    return own ? own : find_server(all, "");
+}
+
+static struct child *older_server(const struct child *server) {
+    return find_server(server->older, server->namespace);
 }
 
 static char *join_words(const char *const *words) {
@@ -90,7 +101,7 @@ static const char *record_child(void *context, pid_t pid) {
 
 static struct start_failure launch(const sp_command *command, struct account account,
                                    const char *log, struct unrecorded_child *child) {
-    int output = open(log, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    int output = open(log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (output < 0)
         return (struct start_failure){"make the log of", errno};
     const struct process_description description = {.program = command->arguments[0],
@@ -123,7 +134,8 @@ static struct child *start_child(sp_op *op, const sp_command *command, bool serv
     struct owned_things *owned = sp_op_owned(op);
     struct account account = sp_account_find(op, command->user);
     const char *directory = sp_op_directory(op), *program = command->arguments[0];
-    char *log = sp_format("%s/command-%u.log", directory, ++owned->log_count);
+    const char *earlier = serves && op->reuses_log ? sp_call_reuse_log(op) : NULL;
+    char *log = earlier ? sp_copy(earlier) : sp_format("%s/command-%u.log", directory, ++owned->log_count);
     struct unrecorded_child started = {&owned->record, {.kind = THING_SERVER, .text = program}};
     started.thing.group.stop_signal = command->stop_signal ? command->stop_signal : SIGTERM;
     struct start_failure failure = launch(command, account, log, &started);
@@ -138,6 +150,7 @@ static struct child *start_child(sp_op *op, const sp_command *command, bool serv
     child->command = join_words(command->arguments);
     child->log = log;
     child->serves = serves;
+    snprintf(child->namespace, sizeof child->namespace, "%s", op->namespace_name ? op->namespace_name : "");
     while (!atomic_compare_exchange_weak(&owned->children, &child->older, child))
         continue;
     return child;
@@ -188,7 +201,7 @@ static bool stop_child(struct owned_things *owned, struct child *child, uint64_t
                        struct buffer *crashes) {
     if (atomic_exchange(&child->stopped, true))
         return true;
-    if (child->serves)
+    if (child->serves && child->group.stop_signal != SIGKILL)
         let_settle(child, grace / 4);
     siginfo_t end;
     bool asked = !has_ended(child, &end);
@@ -216,8 +229,8 @@ void sp_children_stop(struct owned_things *owned, uint64_t deadline, struct buff
         stop_child(owned, child, grace_before(deadline), crashes);
 }
 
-void sp_live_resource_explain(const struct live_resource *live) {
-    const struct child *server = newest_server(live->owned);
+void sp_live_resource_explain(const sp_op *op) {
+    const struct child *server = newest_server(op);
     if (!server || server->described)
         return;
     struct buffer message = {0};
@@ -232,7 +245,7 @@ void sp_live_resource_explain(const struct live_resource *live) {
 /* sp_live_resource_explain describes the newest server, so this does only the others. */
 __attribute__((noreturn)) static void fail_about(sp_op *op, const struct child *child,
                                                  struct buffer *message) {
-    if (child != newest_server(op->live->owned))
+    if (child != newest_server(op))
         describe(child, message);
     sp_op_fail_with(message);
 }
@@ -257,6 +270,8 @@ static void pause_for(sp_op *op, const struct child *child, uint64_t began) {
     sp_buffer_printf(&message, "%s after %ju ms; sp_timeout_ms on the resource allows more",
                      child->serves ? "the server was not ready" : "the command had not ended",
                      (uintmax_t)((now - began) / MILLISECOND));
+    if (op->awaited)
+        sp_buffer_printf(&message, "\n%s", op->awaited);
     fail_about(op, child, &message);
 }
 
@@ -292,28 +307,55 @@ void sp_op_start_server(sp_op *op, const sp_command *command,
 }
 
 const char *sp_op_server_log(sp_op *op) {
-    const struct child *server = newest_server(op->live->owned);
+    const struct child *server = newest_server(op);
     return server ? server->log : NULL;
 }
 
+const char *sp_call_reuse_log(sp_op *op) {
+    const struct child *server = newest_server(op);
+    op->reuses_log = true;
+    return server && !*server->namespace == !op->namespace_name ? server->log : NULL;
+}
+
+void sp_call_awaits(sp_op *op, const char *text) {
+    op->awaited = text;
+}
+
 void sp_call_excuse_server(sp_op *op) {
-    newest_server(op->live->owned)->end_reported = true;
+    newest_server(op)->end_reported = true;
 }
 
 void sp_op_check_servers(sp_op *op) {
     siginfo_t end;
-    for (struct child *child = newest_server(op->live->owned); child; child = child->older)
-        if (child->serves && !child->stopped && has_ended(child, &end))
+    for (struct child *child = newest_server(op); child; child = older_server(child))
+        if (!child->stopped && has_ended(child, &end))
             fail_ended(op, child, &end, " while it was in use");
 }
 
 void sp_op_stop_servers(sp_op *op) {
     struct owned_things *owned = op->live->owned;
     struct buffer faults = {0};
-    for (struct child *child = newest_server(owned); child; child = child->older)
-        if (child->serves && !stop_child(owned, child, grace_before(sp_op_deadline(op)), &faults))
+    for (struct child *child = newest_server(op); child; child = older_server(child))
+        if (!stop_child(owned, child, grace_before(sp_op_deadline(op)), &faults))
             sp_buffer_printf(&faults, "%scannot stop the process group %d", faults.size ? "\n" : "",
                              child->group.leader);
     if (faults.size)
         sp_op_fail_with(&faults);
+}
+
+void sp_servers_judge(sp_op *op) {
+    const struct child *server = newest_server(op);
+    bool stops = op->live->code->provider->servers_->stops_after_lease;
+    if (!server || server->stopped)
+        return;
+    if (stops || has_ended(server, &(siginfo_t){0}))
+        sp_op_stop_servers(op);
+}
+
+void sp_servers_restart(sp_op *op) {
+    struct child *server = newest_server(op);
+    if (server)
+        server->group.stop_signal = op->signal;
+    sp_op_stop_servers(op);
+    op->live->code->provider->servers_->start_again(op);
 }

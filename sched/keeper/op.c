@@ -4,6 +4,8 @@
 #include "sched/model/endpoint.h"
 #include "sched/model/limits.h"
 #include "sched/step/verdict.h"
+#include "contracts/providers/call.h"
+#include "sched/protocol/wire.h"
 
 #include <specpar/body.h>
 #include <stdlib.h>
@@ -48,6 +50,27 @@ const char *sp_op_endpoint(const sp_op *op) {
     if (op->live->endpoint)
         return op->live->endpoint;
     return op->published ? op->published : "";
+}
+
+const char *sp_call_part(sp_op *op, const char *name) {
+    const char *endpoint = sp_op_endpoint(op);
+    return op->namespace_endpoint || op->live->endpoint || op->published ? sp_endpoint_find(endpoint, name) : NULL;
+}
+
+const char *sp_op_needed(sp_op *op, const char *resource, const char *part) {
+    const struct buffer *all = op->needed ? op->needed : &op->live->needed;
+    for (struct reader reader = {all->data, all->size, false}; reader.left && !reader.bad;) {
+        const char *name = sp_get_name(&reader), *endpoint = sp_get_endpoint(&reader);
+        if (strcmp(name, resource) != 0)
+            continue;
+        const char *value = part ? sp_endpoint_find(endpoint, part) : endpoint;
+        if (value)
+            return value;
+        struct buffer why = {0};
+        sp_endpoint_explain(endpoint, name, part, &why);
+        sp_op_fail_with(&why);
+    }
+    return NULL;
 }
 
 const char *sp_op_namespace(const sp_op *op) {

@@ -12,6 +12,7 @@ struct live_resource {
     const struct resource_code *code;
     uint32_t timeout_ms; /* of each provider call; 0: none */
     char *endpoint;      /* owned; the caller of `start` sets it from what was published */
+    struct buffer needed; /* the tail of its start */
     void *state;
     uint64_t opened_at;
     struct owned_things *owned; /* its directories and servers, from sp_live_resource_open on */
@@ -22,6 +23,10 @@ struct sp_op {
     struct live_resource *live;
     const char *namespace_name;     /* or NULL */
     const char *namespace_endpoint; /* or NULL */
+    const struct buffer *needed; /* a namespace's, or NULL */
+    const char *awaited;
+    bool reuses_log;
+    int signal; /* of a restart */
     char *published;                /* the op's maker frees it */
     /* For `snapshot`: they receive sp_op_entry and sp_op_unreadable. The strings are borrowed. */
     void (*entry)(void *sink, const char *group, const char *key, uint64_t digest);
@@ -35,7 +40,11 @@ void sp_live_resource_open(struct live_resource *live);
 
 /* Runs inside a provider's step or sp_setup that has failed. It adds to the failure the command of
  * the resource's newest server, and the end of its log. */
-void sp_live_resource_explain(const struct live_resource *live);
+void sp_live_resource_explain(const sp_op *op);
+
+/* The calls that need no callback, for a provider with `servers_`. */
+void sp_servers_judge(sp_op *op);
+void sp_servers_restart(sp_op *op);
 
 /* Runs as a step after the provider's `stop`, even one that failed (`stopped` is then false), and
  * releases all that the resource owns. */

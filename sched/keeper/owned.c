@@ -212,6 +212,7 @@ void sp_live_resource_close(struct live_resource *live, bool stopped) {
     if (owned)
         free_owned(owned);
     free(live->endpoint);
+    sp_buffer_free(&live->needed);
     live->owned = NULL;
     live->endpoint = NULL;
     if (closing.faults.size)

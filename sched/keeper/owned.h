@@ -5,6 +5,7 @@
 #include "sched/keeper/op.h"
 #include "sched/process/start.h"
 #include "sched/reap/record.h"
+#include "sched/base/random.h"
 
 #include <pthread.h>
 
@@ -13,6 +14,7 @@ struct child {
     struct child *older;
     struct process_group group;
     char *command, *log;
+    char namespace[RANDOM_NAME_SIZE]; /* that it was started for, or empty */
     bool serves; /* it is meant to run until it is stopped */
     _Atomic bool stopped;
     _Atomic bool end_reported; /* a failure has said how it ended */

@@ -23,6 +23,16 @@ const char *sp_mode_name(sp_mode mode) {
     return names[mode];
 }
 
+void sp_catalogue_mark_needs(const struct catalogue *catalogue, uint32_t resource, bool *needed) {
+    for (uint32_t i = 0; i < catalogue->resources[resource].need_count; i++) {
+        uint32_t need = catalogue->resources[resource].needs[i];
+        if (!needed[need]) {
+            needed[need] = true;
+            sp_catalogue_mark_needs(catalogue, need, needed);
+        }
+    }
+}
+
 void sp_catalogue_free(struct catalogue *catalogue) {
     for (uint32_t i = 0; i < catalogue->spec_count; i++) {
         free(catalogue->specs[i].claims);
@@ -33,8 +43,10 @@ void sp_catalogue_free(struct catalogue *catalogue) {
         free(catalogue->specs[i].predecessors);
         free(catalogue->specs[i].registrations);
     }
-    for (uint32_t i = 0; i < catalogue->resource_count; i++)
+    for (uint32_t i = 0; i < catalogue->resource_count; i++) {
         free(catalogue->resources[i].settings);
+        free(catalogue->resources[i].needs);
+    }
     free(catalogue->nodes);
     free(catalogue->specs);
     free(catalogue->resources);

@@ -109,6 +109,9 @@ struct resource {
     bool eager;
     bool can_reset, has_namespaces, can_probe, can_keep;
     bool in_process, reset_spares_namespaces, concurrent_calls;
+    bool has_servers; /* a lease that is a spec's alone has a server that is judged with it, and can be restarted */
+    uint32_t *needs; /* in the catalogue, with no cycle */
+    uint32_t need_count;
     struct setting *settings; /* sorted by key */
     uint32_t setting_count;
 };
@@ -141,6 +144,9 @@ struct catalogue {
 
 /* Appends spec/context/test. */
 void sp_catalogue_path(const struct catalogue *catalogue, uint32_t node, struct buffer *path);
+
+/* Sets `needed`, which is by resource, for all that this one needs, directly or not. */
+void sp_catalogue_mark_needs(const struct catalogue *catalogue, uint32_t resource, bool *needed);
 
 /* The name that --isolation takes. */
 const char *sp_mode_name(sp_mode mode);

@@ -51,6 +51,9 @@ void sp_endpoint_explain(const char *endpoint, const char *resource, const char 
                          struct buffer *text) {
     sp_buffer_printf(text, "the endpoint of '%s' has no part '%s'", resource, name);
     const char *joint = "; it has ";
-    for (const char *part = NULL; *(part = sp_endpoint_next(endpoint, part)); joint = ", ")
+    for (const char *part = NULL; *(part = sp_endpoint_next(endpoint, part));)
+        if (*part != '.') {
         sp_buffer_printf(text, "%s%s", joint, part);
+        joint = ", ";
+        }
 }

@@ -5,6 +5,11 @@
 
 #include "sched/base/buffer.h"
 
+/* Parts for the runner alone start with a dot: the path of the server's log, and a text that marks
+ * this endpoint's lines in it, if it has others' too. */
+#define LOG_PART ".log"
+#define LOG_FILTER_PART ".log-filter"
+
 /* The caller frees what these four return. */
 char *sp_endpoint_new(const char *text);
 char *sp_endpoint_copy(const char *endpoint);

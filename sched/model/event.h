@@ -32,6 +32,9 @@ enum step_kind {
     STEP_DROP_NAMESPACE,
     STEP_KEEP_NAMESPACE,
     STEP_PROBE,
+    STEP_HALT, /* a shared server stops, since what it needs is to be reset */
+    STEP_RESTART,
+    STEP_SERVER, /* a spec's own server is judged */
     STEP_DECOYS,
     STEP_SNAPSHOT,
     STEP_STOP,

@@ -53,6 +53,8 @@ struct planned_spec {
 struct planned_resource {
     const struct resource *resource;
     uint32_t executable; /* the first that needs it */
+    uint32_t *needs; /* all the resources that it needs, directly or not; each is earlier in the plan */
+    uint32_t need_count;
 };
 
 struct plan {
@@ -72,6 +74,13 @@ struct plan {
 
 static inline const struct catalogue *sp_plan_catalogue(const struct plan *plan, uint32_t spec) {
     return plan->executables[plan->specs[spec].executable].catalogue;
+}
+
+static inline bool sp_plan_needs(const struct plan *plan, uint32_t dependant, uint32_t resource) {
+    for (uint32_t i = 0; i < plan->resources[dependant].need_count; i++)
+        if (plan->resources[dependant].needs[i] == resource)
+            return true;
+    return false;
 }
 
 #endif

@@ -43,6 +43,7 @@ enum readiness {
 
 struct resource_entry {
     enum readiness state;
+    bool is_live; 
     uint32_t *users;
     uint32_t user_count;
 };
@@ -68,11 +69,22 @@ static bool is_eager(const struct dispatcher *dispatcher, uint32_t resource) {
     return dispatcher->plan->resources[resource].resource->eager;
 }
 
+static void start_if_able(struct dispatcher *dispatcher, uint32_t resource) {
+    const struct planned_resource *planned = &dispatcher->plan->resources[resource];
+    for (uint32_t i = 0; i < planned->need_count; i++)
+        if (dispatcher->resources[planned->needs[i]].state != RESOURCE_READY)
+            return;
+    sp_heap_push(&dispatcher->to_start, resource);
+}
+
 static void request_start(struct dispatcher *dispatcher, uint32_t resource) {
+    const struct planned_resource *planned = &dispatcher->plan->resources[resource];
     if (dispatcher->resources[resource].state != RESOURCE_IDLE)
         return;
     dispatcher->resources[resource].state = RESOURCE_STARTING;
-    sp_heap_push(&dispatcher->to_start, resource);
+    for (uint32_t i = 0; i < planned->need_count; i++)
+        request_start(dispatcher, planned->needs[i]);
+    start_if_able(dispatcher, resource);
 }
 
 static void set_state(struct dispatcher *dispatcher, uint32_t spec, enum spec_state state) {
@@ -311,6 +323,9 @@ void sp_dispatcher_ready(struct dispatcher *dispatcher, uint32_t resource) {
     if (entry->state == RESOURCE_RETIRED)
         return;
     settle(dispatcher, resource, RESOURCE_READY);
+    for (uint32_t i = resource + 1; i < dispatcher->plan->resource_count; i++)
+        if (dispatcher->resources[i].state == RESOURCE_STARTING && sp_plan_needs(dispatcher->plan, i, resource))
+            start_if_able(dispatcher, i);
     for (uint32_t i = 0; i < entry->user_count; i++)
         if (dispatcher->specs[entry->users[i]].state == SPEC_SUSPENDED) {
             set_state(dispatcher, entry->users[i], SPEC_QUEUED);
@@ -323,6 +338,21 @@ void sp_dispatcher_retire(struct dispatcher *dispatcher, uint32_t resource) {
     settle(dispatcher, resource, RESOURCE_RETIRED);
     for (uint32_t i = 0; i < entry->user_count; i++)
         cancel(dispatcher, entry->users[i], resource);
+    /* Their users are among those. */
+    for (uint32_t i = resource + 1; i < dispatcher->plan->resource_count; i++)
+        if (sp_plan_needs(dispatcher->plan, i, resource))
+            settle(dispatcher, i, RESOURCE_RETIRED);
+}
+
+void sp_dispatcher_set_live(struct dispatcher *dispatcher, uint32_t resource, bool is_live) {
+    dispatcher->resources[resource].is_live = is_live;
+}
+
+bool sp_dispatcher_may_stop(const struct dispatcher *dispatcher, uint32_t resource) {
+    for (uint32_t i = resource + 1; i < dispatcher->plan->resource_count; i++)
+        if (dispatcher->resources[i].is_live && sp_plan_needs(dispatcher->plan, i, resource))
+            return false;
+    return true;
 }
 
 void sp_dispatcher_want(struct dispatcher *dispatcher, uint32_t spec, uint32_t extra) {

@@ -13,6 +13,7 @@ struct description {
     struct definition definition;
     struct trait *traits;
     char capacity[16], timeout[16];
+    struct buffer needs;
 };
 
 static void add_trait(struct description *description, const char *name, const char *value,
@@ -23,12 +24,15 @@ static void add_trait(struct description *description, const char *name, const c
     description->definition.traits = description->traits;
 }
 
-static void describe(struct description *out, const char *executable,
+static void describe(struct description *out, const struct executable *executable,
                      const struct resource *resource) {
-    *out = (struct description){.definition = {.executable = executable, .place = resource->place}};
+    *out = (struct description){.definition = {.executable = executable->path, .place = resource->place}};
     snprintf(out->capacity, sizeof out->capacity, "%u", resource->capacity);
     snprintf(out->timeout, sizeof out->timeout, "%u", resource->timeout_ms);
+    for (uint32_t i = 0; i < resource->need_count; i++)
+        sp_buffer_printf(&out->needs, "%s%s", i ? ", " : "", executable->catalogue->resources[resource->needs[i]].name);
     const char *const traits[][2] = {
+        {"sp_needs", out->needs.data},
         {"the provider", resource->provider},
         {"the provider's reset", resource->can_reset ? "given" : NULL},
         {"the provider's open_namespace", resource->has_namespaces ? "given" : NULL},
@@ -50,11 +54,13 @@ static void compare(const struct plan *plan, const struct planned_resource *plan
     if (other == planned->resource)
         return;
     struct description first, second;
-    describe(&first, plan->executables[planned->executable].path, planned->resource);
-    describe(&second, plan->executables[executable].path, other);
+    describe(&first, &plan->executables[planned->executable], planned->resource);
+    describe(&second, &plan->executables[executable], other);
     sp_check_definitions(other->name, &first.definition, &second.definition, listener);
     free(first.traits);
     free(second.traits);
+    sp_buffer_free(&first.needs);
+    sp_buffer_free(&second.needs);
 }
 
 /* For each resource of the executable, whether the plan needs it. The caller frees the array. */
@@ -70,7 +76,10 @@ static bool *find_needed(const struct plan *plan, uint32_t executable) {
             needed[spec->spec->claims[i].resource] = true;
     }
     for (uint32_t i = 0; i < catalogue->resource_count; i++)
-        needed[i] |= runs && catalogue->resources[i].eager;
+        if (runs && catalogue->resources[i].eager) {
+            sp_catalogue_mark_needs(catalogue, i, needed);
+            needed[i] = true;
+        }
     return needed;
 }
 
@@ -84,9 +93,10 @@ void sp_find_mismatches(const struct plan *plan, struct listener *listener) {
         bool *needed = find_needed(plan, e);
         for (uint32_t i = 0; i < catalogue->resource_count; i++) {
             const struct resource *resource = &catalogue->resources[i];
-            if (needed[i])
-                compare(plan, &plan->resources[sp_names_put(&names, resource->name, NONE)], e,
-                        resource, listener);
+            /* What a mismatched resource needs may not be in the plan. */
+            uint32_t planned = needed[i] ? sp_names_get(&names, resource->name, NONE) : NONE;
+            if (planned != NONE)
+                compare(plan, &plan->resources[planned], e, resource, listener);
         }
         free(needed);
     }

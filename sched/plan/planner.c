@@ -125,10 +125,25 @@ static void plan_executable(struct plan *plan, uint32_t executable,
 /* One name is one resource, however many executables declare it. */
 static uint32_t need_resource(struct plan *plan, struct names *names, uint32_t executable,
                               const struct resource *resource) {
-    uint32_t index = sp_names_put(names, resource->name, plan->resource_count);
-    if (index == plan->resource_count)
-        plan->resources[plan->resource_count++] = (struct planned_resource){resource, executable};
-    return index;
+    uint32_t index = sp_names_get(names, resource->name, NONE);
+    if (index != NONE)
+        return index;
+    const struct catalogue *catalogue = plan->executables[executable].catalogue;
+    struct planned_resource planned = {resource, .executable = executable};
+    bool *needed = resource->need_count ? sp_alloc(catalogue->resource_count, sizeof *needed) : NULL;
+    if (needed)
+        sp_catalogue_mark_needs(catalogue, (uint32_t)(resource - catalogue->resources), needed);
+    for (uint32_t i = 0; needed && i < catalogue->resource_count; i++)
+        if (needed[i])
+            *APPEND(planned.needs, planned.need_count) = need_resource(plan, names, executable, &catalogue->resources[i]);
+    free(needed);
+    plan->resources[plan->resource_count] = planned;
+    return sp_names_put(names, resource->name, plan->resource_count++);
+}
+
+static void unbind_resources(struct plan *plan) {
+    while (plan->resource_count)
+        free(plan->resources[--plan->resource_count].needs);
 }
 
 static void bind_spec(struct plan *plan, struct names *names, uint32_t spec, bool *seen) {
@@ -152,8 +167,8 @@ static void bind_resources(struct plan *plan) {
     size_t most = 0;
     for (uint32_t i = 0; i < plan->executable_count; i++)
         most += plan->executables[i].catalogue->resource_count;
+    unbind_resources(plan);
     plan->resources = sp_resize(plan->resources, most, sizeof *plan->resources);
-    plan->resource_count = 0;
     struct names names = {0};
     sp_names_clear(&names, most);
     bool *seen = sp_alloc(plan->executable_count, sizeof *seen);
@@ -274,6 +289,7 @@ void sp_plan_narrow(struct plan *plan,
 void sp_plan_free(struct plan *plan) {
     for (uint32_t i = 0; i < plan->spec_count; i++)
         free_spec(&plan->specs[i]);
+    unbind_resources(plan);
     free(plan->specs);
     free(plan->resources);
     *plan = (struct plan){0};

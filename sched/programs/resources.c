@@ -16,7 +16,7 @@
 #include <specpar/postgres.h>
 #endif
 
-#define COMMON_KEYS "provider setup allow capacity eager timeout"
+#define COMMON_KEYS "provider needs setup allow capacity eager timeout"
 
 static struct yaml_resource *resources;
 static uint32_t resource_count;
@@ -62,14 +62,21 @@ static bool includes(struct words words, const char *word) {
     return false;
 }
 
+void sp_resource_add_chain(const struct yaml_resource *resource, struct words *names) {
+    if (!resource || includes(*names, resource->name))
+        return;
+    sp_add_word(names, resource->name);
+    for (uint32_t i = 0; i < resource->needs.count; i++)
+        sp_resource_add_chain(sp_resource_named(resource->needs.items[i]), names);
+}
+
 static const char *check_placeholder(void *context, const char *name, const char *part) {
     const struct placeholder_scope *scope = context;
     const struct yaml_resource *resource = sp_resource_named(name);
     if (!part && includes(scope->others, name))
         return NULL;
     if (resource && !includes(scope->claimed, name)) {
-        CONFIG_MISTAKE(scope->place, "{%s} is a resource that %s does not claim; add it to `uses`",
-                       name, scope->user);
+        CONFIG_MISTAKE(scope->place, "{%s} is a resource that %s", name, scope->lack);
     } else if (resource && part && resource->provider &&
                !sp_word_is_listed(resource->provider->parts, part)) {
         CONFIG_MISTAKE(scope->place, "{%s.%.80s} is not a part of that endpoint; {%s} has %s%s",
@@ -109,7 +116,9 @@ struct setup_filling {
 
 static const char *setup_value(void *context, const char *name, const char *part) {
     const struct setup_filling *filling = context;
-    const char *value = part ? sp_endpoint_find(filling->endpoint, part) : filling->endpoint;
+    const char *value = sp_op_needed(filling->op, name, part);
+    if (!value)
+        value = part ? sp_endpoint_find(filling->endpoint, part) : filling->endpoint;
     if (!value)
         sp_op_fail(filling->op, "the endpoint of '%s' has no part '%s'", name, part);
     return value;
@@ -142,7 +151,7 @@ static void add_settings(sp_node *node, const struct yaml *entry, const char *se
     const char **keys = sp_words_split(settings, &(const char *){0});
     for (const char **key = keys; *key; key++) {
         const struct yaml *value = sp_yaml_get(entry, *key);
-        bool takes_words = sp_word_is_listed("command env", *key);
+        bool takes_words = sp_word_is_listed("command env args", *key);
         if (value)
             sp_add_option_at(node, value->place,
                              sp_setting(*key, takes_words && value->kind != YAML_TEXT
@@ -155,10 +164,11 @@ static void add_settings(sp_node *node, const struct yaml *entry, const char *se
 static void add_setup(struct yaml_resource *resource, const struct yaml *setup) {
     resource->call.run = run_setup;
     resource->setup = sp_yaml_words(setup);
-    struct placeholder_scope scope = {setup->place, "a setup command",
-                                      .claimed = {&resource->name, 1}};
+    struct placeholder_scope scope = {setup->place, .lack = "this one does not need; add it to `needs`"};
+    sp_resource_add_chain(resource, &scope.claimed);
     for (uint32_t i = 0; i < resource->setup.count; i++)
         sp_placeholders_check(resource->setup.items[i], &scope);
+    free(scope.claimed.items);
     if (resource->setup.count)
         sp_add_option_at(resource->handle.node_, setup->place,
                          (sp_option){SP_OPTION_SETUP_CALL_, .text_ = resource->setup.items[0],
@@ -168,12 +178,12 @@ static void add_setup(struct yaml_resource *resource, const struct yaml *setup) 
 static const sp_provider *read_provider(const struct yaml *name, const struct yaml *entry) {
     static const sp_provider *const providers[] = {
         &sp_directory,
-        &sp_server,
+        &sp_server, &sp_redis,
 #ifdef WITH_sqlite
-        [2] = &sp_sqlite,
+        [3] = &sp_sqlite,
 #endif
 #ifdef WITH_postgres
-        [3] = &sp_postgres,
+        [4] = &sp_postgres,
 #endif
     };
     const struct yaml *node = sp_yaml_get(entry, "provider");
@@ -184,7 +194,7 @@ static const sp_provider *read_provider(const struct yaml *name, const struct ya
     }
     const char *text = sp_yaml_text(node);
     int position = sp_yaml_choose(node->place, strcasecmp(text, "postgresql") ? text : "postgres",
-                                  "a provider", "directory server sqlite postgres");
+                                  "a provider", "directory server redis sqlite postgres");
     const sp_provider *provider =
         (size_t)position < COUNT_OF(providers) ? providers[position] : NULL;
     if (position >= 0 && !provider)
@@ -212,6 +222,11 @@ static void declare(struct yaml_resource *resource, const struct yaml *name,
                      sp_provider_(resource->provider, resource->provider->name, NULL, 0));
     add_settings(node, entry, resource->provider->settings);
     const struct yaml *value = NULL;
+    for (uint32_t i = 0; i < resource->needs.count; i++) {
+        const struct yaml_resource *needed = sp_resource_require(sp_yaml_get(entry, "needs")->place, resource->needs.items[i]);
+        if (needed)
+            sp_add_option_at(node, place, sp_needs_(&needed->handle, NULL, 0));
+    }
     if ((value = sp_yaml_get(entry, "setup")))
         add_setup(resource, value);
     if ((value = sp_yaml_get(entry, "allow")))
@@ -227,7 +242,7 @@ static void declare(struct yaml_resource *resource, const struct yaml *name,
 void sp_resources_declare(const struct yaml *map) {
     resources = sp_alloc(resource_count = map->count, sizeof *resources);
     for (uint32_t i = 0; i < map->count; i++)
-        resources[i].name = map->keys[i]->text;
+        resources[i] = (struct yaml_resource){.name = map->keys[i]->text, .needs = sp_yaml_names(sp_yaml_get(map->items[i], "needs"))};
     qsort(resources, resource_count, sizeof *resources, compare_names);
     for (uint32_t i = 0; i < map->count; i++)
         declare((struct yaml_resource *)sp_resource_named(map->keys[i]->text), map->keys[i],

@@ -9,7 +9,7 @@ struct yaml_resource {
     sp_resource handle;
     const char *name;
     const sp_provider *provider; /* NULL after a mistake */
-    struct words setup;
+    struct words setup, needs;
 };
 
 void sp_resources_declare(const struct yaml *map);
@@ -18,13 +18,16 @@ const struct yaml_resource *sp_resource_named(const char *name);
 /* The same, with a mistake that names the nearest. */
 const struct yaml_resource *sp_resource_require(struct place place, const char *name);
 
+/* Adds its name, and those of all that it needs, unless they are there. */
+void sp_resource_add_chain(const struct yaml_resource *resource, struct words *names);
+
 /* The bits of a claim, or of `allow`. */
 int sp_read_contracts(const struct yaml *node);
 
 /* What a text's placeholders may name. */
 struct placeholder_scope {
     struct place place;
-    const char *user;     /* completes "X does not claim it" */
+    const char *lack; /* completes "it is a resource that" */
     struct words claimed; /* resources */
     struct words others;  /* files, and `test` */
     bool is_template;     /* other braces are the file's own */

@@ -7,7 +7,7 @@
 #include "sched/programs/program.h"
 
 /* Checks them, and keeps them in the spec, which claims those resources. */
-void sp_sandbox_read(struct foreign_spec *spec, struct spec_layers layers, struct words claimed);
+void sp_sandbox_read(struct foreign_spec *spec, struct spec_layers outer, struct words claimed);
 /* Once the resources have their numbers. */
 void sp_sandbox_describe(const struct foreign_spec *spec, struct spec *described);
 

@@ -60,7 +60,7 @@ static void add_claims(sp_node *node, struct spec_layers layers, struct words *c
         const struct yaml *name = uses.keys[i];
         const struct yaml_resource *resource = sp_resource_require(name->place, name->text);
         int contracts = sp_read_contracts(uses.items[i]);
-        sp_add_word(claimed, name->text);
+        sp_resource_add_chain(resource, claimed);
         if (resource && resource->provider && contracts)
             sp_add_option_at(node, name->place, sp_uses_(&resource->handle, contracts, NULL, 0));
     }
@@ -112,7 +112,7 @@ static struct words read_environment(struct spec_layers layers, struct placehold
 static void add_leases(struct foreign_spec *spec, sp_node *node, struct spec_layers layers) {
     const struct program *program = spec->program;
     /* Without the spec's name, an entry's mistake is told once. */
-    struct placeholder_scope scope = {.user = "the program"};
+    struct placeholder_scope scope = {.lack = "the program does not claim; add it to `uses`"};
     add_claims(node, layers, &scope.claimed);
     if (program->framework == &sp_harness)
         sp_add_word(&scope.others, "test");

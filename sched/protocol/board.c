@@ -13,7 +13,7 @@ void sp_board_wake(struct board_lane *lane, enum wakeup wakeup) {
 
 bool sp_step_is_teardown(uint32_t kind) {
     return (kind >= STEP_AFTER_EACH && kind <= STEP_AFTER_PROJECT) || kind == STEP_DROP_NAMESPACE ||
-           kind == STEP_KEEP_NAMESPACE || kind == STEP_STOP;
+           kind == STEP_KEEP_NAMESPACE || kind == STEP_SERVER || kind == STEP_STOP;
 }
 
 bool sp_mark_fits(const struct mark *mark, const struct catalogue *catalogue) {
@@ -77,6 +77,8 @@ static bool read_fixed_part(struct reader *body, const struct catalogue *catalog
         return read_inner(body, record);
     case RECORD_DEATH:
         return take(body, &record->fault, sizeof record->fault) && sp_fault_fits(&record->fault);
+    case RECORD_RESTART:
+        return take(body, &record->restart, sizeof record->restart);
     case RECORD_CHILD:
         return take(body, &record->pid, sizeof record->pid);
     case RECORD_REPLY:

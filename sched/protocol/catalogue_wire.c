@@ -5,6 +5,7 @@
 #include "sched/protocol/wire.h"
 
 #include <string.h>
+#include <stdlib.h>
 
 enum {
     SMALLEST_ENTRY = 4 /* bytes; it bounds what a false count can make us allocate */
@@ -158,6 +159,7 @@ static void put_spec(struct buffer *bytes, const struct spec *spec) {
         sp_put_u32(bytes, spec->claims[i].resource);
         sp_put_u32(bytes, spec->claims[i].contract);
         put_place(bytes, spec->claims[i].place);
+        sp_put_string(bytes, spec->claims[i].chain);
     }
     put_registrations(bytes, spec->registrations, spec->registration_count);
 }
@@ -202,10 +204,12 @@ static void get_spec(struct reader *reader, struct spec *spec, uint32_t index,
     spec->prepare = get_place(reader);
     spec->before_spec = get_place(reader);
     spec->claims = get_array(reader, &spec->claim_count, sizeof *spec->claims);
+    reader->bad |= spec->claim_count > MAX_CLAIMS;
     for (uint32_t i = 0; i < spec->claim_count; i++) {
         spec->claims[i].resource = sp_get_u32(reader);
         spec->claims[i].contract = sp_get_u32(reader);
         spec->claims[i].place = get_place(reader);
+        spec->claims[i].chain = sp_get_string(reader);
         reader->bad |= spec->claims[i].resource >= resource_count;
     }
     spec->registrations = get_registrations(reader, &spec->registration_count);
@@ -216,6 +220,10 @@ static void put_resource(struct buffer *bytes, const struct resource *resource) 
     put_place(bytes, resource->place);
     sp_put_string(bytes, resource->provider);
     sp_put_string(bytes, resource->setup);
+    sp_put_u32(bytes, resource->has_servers);
+    sp_put_u32(bytes, resource->need_count);
+    for (uint32_t i = 0; i < resource->need_count; i++)
+        sp_put_u32(bytes, resource->needs[i]);
     const uint32_t numbers[] = {resource->allowed,          resource->capacity,
                                 resource->timeout_ms,       resource->eager,
                                 resource->can_reset,        resource->has_namespaces,
@@ -229,11 +237,15 @@ static void put_resource(struct buffer *bytes, const struct resource *resource) 
     }
 }
 
-static void get_resource(struct reader *reader, struct resource *resource) {
+static void get_resource(struct reader *reader, struct resource *resource, uint32_t count) {
     resource->name = sp_get_name(reader);
     resource->place = get_place(reader);
     resource->provider = sp_get_name(reader);
     resource->setup = sp_get_string(reader);
+    resource->has_servers = get_flag(reader);
+    resource->needs = get_array(reader, &resource->need_count, sizeof *resource->needs);
+    for (uint32_t i = 0; i < resource->need_count; i++)
+        resource->needs[i] = sp_get_up_to(reader, count - 1);
     resource->allowed = sp_get_u32(reader);
     resource->capacity = sp_get_u32(reader);
     resource->timeout_ms = sp_get_u32(reader);
@@ -305,6 +317,18 @@ static bool is_tree(const struct catalogue *catalogue) {
     return specs == catalogue->spec_count;
 }
 
+static bool has_cycle(const struct catalogue *catalogue) {
+    bool found = false;
+    for (uint32_t i = 0; i < catalogue->resource_count && !found; i++) {
+        bool *needed = catalogue->resources[i].need_count ? sp_alloc(catalogue->resource_count, sizeof *needed) : NULL;
+        if (needed)
+            sp_catalogue_mark_needs(catalogue, i, needed);
+        found = needed && needed[i];
+        free(needed);
+    }
+    return found;
+}
+
 bool sp_catalogue_decode(struct catalogue *catalogue, size_t offset) {
     struct reader reader = {sp_buffer_text(&catalogue->storage), catalogue->storage.size, false};
     sp_get_bytes(&reader, offset);
@@ -317,7 +341,7 @@ bool sp_catalogue_decode(struct catalogue *catalogue, size_t offset) {
         get_node(&reader, &catalogue->nodes[i], i ? &catalogue->nodes[i - 1] : &(struct node){0});
     catalogue->resources = get_array(&reader, &catalogue->resource_count, sizeof(struct resource));
     for (uint32_t i = 0; i < catalogue->resource_count; i++)
-        get_resource(&reader, &catalogue->resources[i]);
+        get_resource(&reader, &catalogue->resources[i], catalogue->resource_count);
     catalogue->specs = get_array(&reader, &catalogue->spec_count, sizeof(struct spec));
     for (uint32_t i = 0; i < catalogue->spec_count; i++)
         get_spec(&reader, &catalogue->specs[i], i, catalogue->resource_count);
@@ -331,7 +355,7 @@ bool sp_catalogue_decode(struct catalogue *catalogue, size_t offset) {
         catalogue->mistakes[i].message = sp_get_name(&reader);
         catalogue->mistakes[i].is_warning = get_flag(&reader);
     }
-    return !reader.bad && !reader.left && is_tree(catalogue);
+    return !reader.bad && !reader.left && is_tree(catalogue) && !has_cycle(catalogue);
 }
 
 static bool same_claims(const struct spec *one, const struct spec *other) {

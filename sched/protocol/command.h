@@ -71,11 +71,12 @@ struct work {
     bool fail_fast;
 };
 
-/* One call of a provider, with the steps that go with it, such as sp_setup after a start. */
+/* One call of a provider, with the steps that go with it, such as sp_setup after a start. The tail of a start and of a new namespace has the name and endpoint of each resource that is needed. */
 struct provider_request {
     uint32_t resource;                /* in the catalogue */
     enum step_kind call;              /* STEP_START, STEP_RESET and so on */
     char namespace[RANDOM_NAME_SIZE]; /* its name, or empty for the resource as a whole */
+    int32_t signal; /* of STEP_RESTART */
 };
 
 enum provider_status {

@@ -14,6 +14,10 @@ static bool start(struct resource_state *resource) {
     if (runner->stopping ||
         runner->executable_states[runner->plan->resources[resource->index].executable].failed)
         return false;
+    const struct planned_resource *planned = &runner->plan->resources[resource->index];
+    for (uint32_t i = 0; i < planned->need_count; i++)
+        if (!start(&runner->resources[planned->needs[i]]))
+            return false;
     if (resource->phase == RESOURCE_IDLE)
         sp_resource_start(resource);
     while (!resource->declared->in_process && !resource->endpoint && !resource->retired)
@@ -90,7 +94,7 @@ static enum provider_status make_ready(struct resource_state *resource, bool res
 
 static enum provider_status ask(struct resource_state *resource, enum step_kind kind,
                                 struct namespace *namespace) {
-    resource->asked = (struct provider_call){resource, kind, namespace, NONE};
+    resource->asked = (struct provider_call){resource, kind, namespace, .spec = NONE};
     while (resource->asked.kind && !resource->retired)
         wait_a_turn(resource->runner);
     return resource->retired ? PROVIDER_FAILED : resource->answer;
@@ -108,7 +112,7 @@ enum provider_status sp_driver_decoys(struct runner *runner, uint32_t resource) 
 /* A bystander must leave room for a spec's namespace, and outlast a reset. */
 static enum provider_status find_bystander(struct resource_state *resource) {
     const struct resource *declared = resource->declared;
-    if (!declared->has_namespaces || !declared->reset_spares_namespaces || declared->capacity == 1)
+    if (!declared->has_namespaces || !declared->reset_spares_namespaces || declared->capacity == 1 || declared->need_count)
         return PROVIDER_UNABLE;
     if (resource->bystander.state == LEASE_READY)
         return PROVIDER_DONE;

@@ -217,6 +217,15 @@ static bool advance_ending(struct job *job) {
         sp_process_dismiss(process, sp_executable_listener(job->executable));
     if (process && (own || now->lost_process) && process->state != PROCESS_GONE)
         return false;
+    bool judged = sp_job_judge_servers(job, now->leases);
+    for (struct task *task = now->tasks; task; task = task->next)
+        judged &= sp_job_judge_servers(job, task->leases);
+    if (!judged)
+        return false;
+    if (has_failed(job))
+        sp_job_add_evidence(job, now->leases, job->outcomes.first, job->outcomes.end);
+    for (const struct task *task = now->tasks; task && has_failed(job); task = task->next)
+        sp_job_add_evidence(job, task->leases, task->work.from, job->outcomes.end);
     for (uint32_t i = 0; has_failed(job) && i < job->spec->claim_count; i++)
         sp_resource_probe(&job->runner->resources[job->spec->claims[i].resource]);
     now->phase = JOB_PROBING;

@@ -3,6 +3,8 @@
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/runner/group.h"
+#include "sched/lease/chain.h"
+#include "sched/lease/evidence.h"
 
 #include <stdlib.h>
 
@@ -22,10 +24,14 @@ struct lease *sp_job_request_leases(const struct job *job, bool per_instance) {
     struct lease *leases = spec->claim_count ? sp_alloc(spec->claim_count, sizeof *leases) : NULL;
     for (uint32_t i = 0; i < spec->claim_count; i++) {
         const struct claim *claim = &spec->claims[i];
-        if (((claim->contract & SP_PER_INSTANCE) != 0) == per_instance)
+        if (((claim->contract & SP_PER_INSTANCE) != 0) == per_instance && !sp_claim_is_chained(job->runner->plan, spec, claim))
             sp_lease_request(&leases[i], &job->runner->resources[claim->resource],
                              sp_cleanup_of(claim), job->index);
     }
+    if (leases)
+        sp_chain_request(job->runner->chains, job->index, per_instance, leases);
+    for (uint32_t i = 0; i < spec->claim_count; i++)
+        leases[i].requested_at = leases[i].state ? sp_read_clock(job->runner) : 0;
     return leases;
 }
 
@@ -48,9 +54,24 @@ enum lease_state sp_job_await_leases(struct job *job, struct lease *leases, uint
     return job->now.lost_resource || job->runner->stopping ? LEASE_FAILED : state;
 }
 
+/* Says, once for each resource, why --keep-failed keeps nothing of it. */
+static bool can_keep(const struct job *job, const struct lease *lease) {
+    struct resource_state *resource = lease->resource;
+    if (lease->state != LEASE_READY || !resource->keeper)
+        return false;
+    const char *why = resource->dead ? "the resource has failed"
+                      : !resource->declared->can_keep ? "its provider cannot keep a namespace"
+                      : !lease->namespace ? "only a namespace can be kept, so claim it with SP_NAMESPACE"
+                                          : NULL;
+    if (why && !resource->has_explained_keep)
+        sp_emit_note(job->runner, NONE, "--keep-failed kept nothing of '%s' for %s: %s", resource->declared->name, job->spec->name, why);
+    resource->has_explained_keep |= why != NULL;
+    return !why;
+}
+
 void sp_job_return_leases(const struct job *job, struct lease **leases, bool failed) {
     for (uint32_t i = 0; *leases && i < job->spec->claim_count; i++)
-        sp_lease_return(&(*leases)[i], failed);
+        sp_lease_return(&(*leases)[i], failed && job->runner->options->keep_failed && can_keep(job, &(*leases)[i]));
     free(*leases);
     *leases = NULL;
 }
@@ -60,4 +81,35 @@ bool sp_job_has_instance_leases(const struct job *job) {
         if (job->spec->claims[i].contract & SP_PER_INSTANCE)
             return true;
     return false;
+}
+
+bool sp_job_judge_servers(struct job *job, struct lease *leases) {
+    for (;;) {
+        struct lease *last = NULL;
+        for (struct lease *lease = leases; leases && lease < leases + job->spec->claim_count; lease++)
+            if (lease->state == LEASE_READY && lease->resource->declared->has_servers && lease->cleanup != CLEANUP_NONE &&
+                !lease->is_judged && (!last || lease->resource > last->resource))
+                last = lease;
+        if (!last)
+            return true;
+        if (last->call != STEP_SERVER)
+            sp_lease_call(last, STEP_SERVER, 0);
+        if (last->call != STEP_SERVER || !last->is_answered)
+            return false;
+        last->is_judged = true;
+        if (last->fault) {
+            char *text = sp_format("resource '%s': %s", last->resource->declared->name, last->fault);
+            sp_outcomes_fail_server(&job->outcomes, text);
+            free(text);
+        }
+    }
+}
+
+void sp_job_add_evidence(struct job *job, const struct lease *leases, uint32_t from, uint32_t to) {
+    struct buffer text = {0};
+    for (uint32_t i = 0; leases && i < job->spec->claim_count; i++)
+        sp_evidence_read(&leases[i], &text);
+    if (text.size)
+        sp_outcomes_add_evidence(&job->outcomes, from, to, &text);
+    sp_buffer_free(&text);
 }

@@ -16,4 +16,9 @@ void sp_job_return_leases(const struct job *job, struct lease **leases, bool fai
 void sp_job_emit_wait(const struct job *job, enum step_kind kind, uint32_t slot, uint32_t resource,
                       uint64_t since);
 
+/* Has the servers that were the spec's alone judged, dependants first. True once they have been. */
+bool sp_job_judge_servers(struct job *job, struct lease *leases);
+/* For a failure among those nodes. */
+void sp_job_add_evidence(struct job *job, const struct lease *leases, uint32_t from, uint32_t to);
+
 #endif

@@ -245,6 +245,8 @@ static bool take(struct lane_reader *reader, const struct lane_record *record) {
         driver->observe(driver->context, record->text, record->size);
     } else if (record->kind == RECORD_INNER && reader->busy) {
         sp_inner_tests_add(&reader->inner, record, &reader->output);
+    } else if (record->kind == RECORD_RESTART && reader->busy) {
+        reader->restart = record->restart;
     } else if (record->kind == RECORD_DONE && reader->busy) {
         take_done(reader);
     } else {

@@ -281,6 +281,27 @@ static bool has_failed(const struct outcome_entry *entry) {
     return !entry->pending && entry->outcome == SP_FAILED;
 }
 
+void sp_outcomes_fail_server(struct outcomes *outcomes, const char *text) {
+    uint64_t now = sp_read_clock(outcomes->runner);
+    add_extra(outcomes, &(struct step_report){{.mark = {.kind = STEP_SERVER, .node = outcomes->first}, .start = now, .end = now}, VERDICT_FAILED,
+                                              .message = {text, strlen(text)}, .output = &(struct capture){.bytes = {0}}});
+}
+
+void sp_outcomes_add_evidence(struct outcomes *outcomes, uint32_t from, uint32_t to, const struct buffer *text) {
+    while (from < to && !has_failed(entry_of(outcomes, from)))
+        from++;
+    if (from == to && !outcomes->extra_count)
+        return;
+    struct detail *detail = detail_of(from < to ? entry_of(outcomes, from) : &outcomes->extras[outcomes->extra_count - 1].entry);
+    struct capture *output = &detail->output;
+    for (uint32_t i = detail->inner.count; i-- > 0;)
+        if (detail->inner.items[i].outcome == SP_FAILED)
+            output = &detail->inner.items[i].output;
+    if (output->bytes.size && output->bytes.data[output->bytes.size - 1] != '\n')
+        sp_capture_add(output, MAX_CAPTURE, "\n", 1);
+    sp_capture_add(output, MAX_CAPTURE, text->data, text->size);
+}
+
 uint32_t sp_outcomes_next_retry(const struct outcomes *outcomes, uint32_t from) {
     for (uint32_t node = from; node < outcomes->end; node++) {
         const struct outcome_entry *entry = entry_of(outcomes, node);

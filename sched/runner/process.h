@@ -46,6 +46,8 @@ struct lane_reader {
     bool stuck;                  /* it will never finish that task */
     struct provider_reply reply; /* to the last task, if that was a request */
 
+    struct restart_record restart; /* that its step waits for, unless the signal is 0 */
+
     uint32_t tail;
     uint64_t active_at;          /* when it was last heard from */
     uint64_t overdue, probed_at; /* the start of a step that is out of time, and since when */

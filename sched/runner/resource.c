@@ -7,6 +7,9 @@
 #include "sched/model/unit.h"
 #include "sched/plan/dispatcher.h"
 #include "sched/runner/executable.h"
+#include "sched/lease/chain.h"
+#include "sched/lease/next_call.h"
+#include "sched/protocol/wire.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,49 +28,63 @@ static uint32_t count_instances(const struct plan *plan, uint32_t index) {
     return count;
 }
 
+static uint32_t count_lanes(const struct resource *declared, uint32_t jobs) {
+    if (!declared->has_servers || jobs < KEEPER_LANES)
+        return KEEPER_LANES;
+    return jobs < MAX_KEEPER_LANES ? jobs + 1 : MAX_KEEPER_LANES;
+}
+
+static void expect_namespaces(struct runner *runner, uint32_t index) {
+    const struct plan *plan = runner->plan;
+    const struct planned_spec *spec = &plan->specs[index];
+    uint64_t chains[2] = {0}; /* for the class, and for its instances */
+    for (const struct claim *claim = spec->claims; claim < spec->claims + spec->claim_count; claim++) {
+        if (sp_cleanup_of(claim) != CLEANUP_NAMESPACE)
+            continue;
+        bool per_instance = claim->contract & SP_PER_INSTANCE;
+        uint64_t count = (uint64_t)plan->repeat * (per_instance ? count_instances(plan, index) : 1);
+        if (sp_claim_is_chained(plan, spec, claim))
+            chains[per_instance] = count;
+        else
+            runner->resources[claim->resource].demand += count;
+    }
+    sp_chains_expect(runner->chains, index, false, chains[false]);
+    sp_chains_expect(runner->chains, index, true, chains[true]);
+}
+
 void sp_resources_new(struct runner *runner) {
     const struct plan *plan = runner->plan;
     runner->resources = sp_alloc(plan->resource_count, sizeof *runner->resources);
+    runner->chains = sp_chains_new(plan, runner->resources);
     for (uint32_t i = 0; i < plan->resource_count; i++)
-        runner->resources[i] = (struct resource_state){
-            .runner = runner, .index = i, .declared = plan->resources[i].resource};
+        runner->resources[i] = (struct resource_state){plan, i, plan->resources[i].resource,
+            .lane_count = count_lanes(plan->resources[i].resource, plan->jobs), .runner = runner};
     for (uint32_t i = 0; i < plan->spec_count; i++)
-        for (uint32_t j = 0; j < plan->specs[i].claim_count; j++) {
-            const struct claim *claim = &plan->specs[i].claims[j];
-            if (sp_cleanup_of(claim) == CLEANUP_NAMESPACE)
-                runner->resources[claim->resource].demand +=
-                    (uint64_t)plan->repeat *
-                    (claim->contract & SP_PER_INSTANCE ? count_instances(plan, i) : 1);
-        }
+        expect_namespaces(runner, i);
 }
 
-static void free_namespaces(struct namespace *namespace) {
-    while (namespace) {
-        struct namespace *next = namespace->next;
-        free(namespace->endpoint);
-        free(namespace);
-        namespace = next;
-    }
-}
 
 void sp_resources_free(struct runner *runner) {
     for (uint32_t i = 0; runner->resources && i < runner->plan->resource_count; i++) {
         struct resource_state *resource = &runner->resources[i];
-        free_namespaces(resource->ready);
-        free_namespaces(resource->closing);
+        sp_namespaces_free(resource);
         sp_process_release(resource->keeper);
         free(resource->endpoint);
     }
+    sp_chains_free(runner->chains);
     free(runner->resources);
     runner->resources = NULL;
 }
 
 static void retire(struct resource_state *resource) {
+    const struct plan *plan = resource->plan;
     if (!resource->retired)
         sp_dispatcher_retire(resource->runner->dispatcher, resource->index);
-    resource->retired = true;
-    for (; resource->waiting; resource->waiting = resource->waiting->next)
-        resource->waiting->state = LEASE_FAILED;
+    for (uint32_t i = resource->index; i < plan->resource_count; i++)
+        if (i == resource->index || sp_plan_needs(plan, i, resource->index)) {
+            resource->runner->resources[i].retired = true;
+            sp_leases_fail(&resource->runner->resources[i]);
+        }
 }
 
 /* Only the first failure is told: the rest follow from it. */
@@ -118,21 +135,50 @@ static void hear(void *context, const struct step_report *report) {
         runner->plan->specs[call->spec].executable == executable->index)
         event.spec = call->spec;
     sp_emit_step(runner, &event, report);
-    sp_resource_hear(runner, executable->index, report);
+    if (!sp_call_is_a_leases(call->kind))
+        sp_resource_hear(runner, executable->index, report);
+    else if (call->lease && !call->lease->fault && report->verdict == VERDICT_FAILED)
+        call->lease->fault = sp_copy(report->message.data);
     sp_capture_move(&executable->printed, MAX_CAPTURE, report->output);
 }
 
-static void send_call(struct resource_state *resource, uint32_t lane, enum step_kind kind,
-                      struct namespace *namespace, uint32_t spec) {
-    resource->calls[lane] = (struct provider_call){resource, kind, namespace, spec};
+static void describe_needs(const struct provider_call *call, struct buffer *tail) {
+    const struct planned_resource *planned = &call->resource->plan->resources[call->resource->index];
+    for (uint32_t i = 0; i < planned->need_count; i++) {
+        const struct resource_state *need = sp_resource_beside(call->resource, planned->needs[i]);
+        sp_put_string(tail, need->declared->name);
+        sp_put_endpoint(tail, call->namespace ? call->namespace->needs[i]->endpoint : need->endpoint);
+    }
+}
+
+static void send_call(uint32_t lane, struct provider_call call) {
+    struct resource_state *resource = call.resource;
     struct command command = {.kind = COMMAND_PROVIDE};
+    struct buffer tail = {0};
+    resource->calls[lane] = call;
     command.request.resource =
         (uint32_t)(resource->declared - sp_process_catalogue(resource->keeper)->resources);
-    command.request.call = kind;
-    if (namespace)
-        memcpy(command.request.namespace, namespace->name, sizeof namespace->name);
-    sp_reader_assign(&resource->keeper->readers[lane], command, NULL,
+    command.request.call = call.kind;
+    command.request.signal = call.lease ? call.lease->signal : 0;
+    if (call.namespace)
+        memcpy(command.request.namespace, call.namespace->name, sizeof call.namespace->name);
+    if (call.kind == STEP_START || call.kind == STEP_OPEN_NAMESPACE)
+        describe_needs(&call, &tail);
+    sp_reader_assign(&resource->keeper->readers[lane], command, tail.size ? &tail : NULL,
                      (struct step_listener){hear, &resource->calls[lane]});
+    sp_buffer_free(&tail);
+}
+
+static void start_calls(struct resource_state *resource) {
+    uint32_t lanes = resource->declared->concurrent_calls ? resource->lane_count : 1;
+    for (uint32_t lane = 1; lane <= lanes && !resource->keeper->broken.at; lane++) {
+        if (resource->calls[lane].kind)
+            continue;
+        struct provider_call call = sp_call_choose(resource, !resource->runner->stopping);
+        if (!call.kind)
+            break;
+        send_call(lane, call);
+    }
 }
 
 void sp_resource_start(struct resource_state *resource) {
@@ -141,54 +187,11 @@ void sp_resource_start(struct resource_state *resource) {
         return;
     }
     resource->phase = RESOURCE_RUNNING;
+    sp_dispatcher_set_live(resource->runner->dispatcher, resource->index, true);
     resource->keeper =
-        sp_executable_spawn(executable_of(resource), ROLE_KEEPER, KEEPER_LANES + 1, NULL);
+        sp_executable_spawn(executable_of(resource), ROLE_KEEPER, resource->lane_count + 1, NULL);
     resource->keeper->user_count = 1;
-    send_call(resource, 1, STEP_START, NULL, NONE);
-}
-
-void sp_lease_request(struct lease *lease, struct resource_state *resource, enum cleanup cleanup,
-                      uint32_t spec) {
-    *lease = (struct lease){LEASE_WAITING, resource, cleanup, spec,
-                            .requested_at = sp_read_clock(resource->runner)};
-    if (resource->retired || resource->declared->in_process) {
-        lease->state = resource->retired ? LEASE_FAILED : LEASE_READY;
-        return;
-    }
-    resource->needs_reset |= cleanup == CLEANUP_RESET || resource->dirty;
-    resource->dirty = cleanup == CLEANUP_RESET;
-    struct lease **link = &resource->waiting;
-    while (*link)
-        link = &(*link)->next;
-    *link = lease;
-}
-
-static void push(struct namespace **list, struct namespace *namespace) {
-    namespace->next = *list;
-    *list = namespace;
-}
-
-static struct namespace *pop(struct namespace **list) {
-    struct namespace *namespace = *list;
-    *list = namespace->next;
-    namespace->next = NULL;
-    return namespace;
-}
-
-void sp_lease_return(struct lease *lease, bool failed) {
-    struct resource_state *resource = lease->resource;
-    if (lease->state == LEASE_WAITING) {
-        struct lease **link = &resource->waiting;
-        while (*link != lease)
-            link = &(*link)->next;
-        *link = lease->next;
-    } else if (lease->namespace) {
-        lease->namespace->spec = lease->spec;
-        lease->namespace->keep = failed && resource->runner->options->keep_failed &&
-                                 resource->declared->can_keep && !resource->dead;
-        push(&resource->closing, lease->namespace);
-    }
-    *lease = (struct lease){0};
+    start_calls(resource);
 }
 
 void sp_resource_probe(struct resource_state *resource) {
@@ -200,145 +203,44 @@ bool sp_resource_is_probed(const struct resource_state *resource) {
            !resource->endpoint || resource->keeper->broken.at;
 }
 
-static void finish_call(struct resource_state *resource, struct provider_call *call,
-                        struct provider_reply reply) {
-    bool was_asked = call->kind == resource->asked.kind;
-    struct namespace *namespace = was_asked ? NULL : call->namespace;
-    if (reply.status == PROVIDER_FAILED) {
+static void finish_call(struct provider_call *call, struct provider_reply reply) {
+    struct resource_state *resource = call->resource;
+    if (reply.status == PROVIDER_FAILED && !sp_call_is_a_leases(call->kind))
         retire(resource);
-    } else if (was_asked) {
-        resource->asked.kind = STEP_NONE;
-        resource->answer = reply.status;
-    } else if (call->kind == STEP_START) {
-        resource->endpoint = sp_endpoint_copy(reply.text);
+    else if (call->kind == STEP_START)
         sp_dispatcher_ready(resource->runner->dispatcher, resource->index);
-    } else if (call->kind == STEP_RESET) {
-        resource->needs_reset = false;
-    } else if (call->kind == STEP_OPEN_NAMESPACE) {
-        namespace->endpoint = sp_endpoint_copy(reply.text);
-        push(&resource->ready, namespace);
-        namespace = NULL;
-    } else if (call->kind == STEP_KEEP_NAMESPACE) {
+    else if (call->kind == STEP_KEEP_NAMESPACE)
         sp_emit_note(resource->runner, NONE, "kept the namespace of %s in '%s':\n%s",
-                     resource->runner->plan->specs[call->spec].name, resource->declared->name,
-                     reply.text);
-    }
-    if (call->kind == STEP_PROBE)
-        resource->probes_answered = resource->probes_sent;
-    resource->alive -= namespace != NULL;
-    free_namespaces(namespace);
-    *call = (struct provider_call){.resource = resource};
+                     resource->plan->specs[call->spec].name, resource->declared->name, reply.text);
+    sp_call_finish(call, reply);
 }
 
 static bool finish_calls(struct resource_state *resource) {
     bool changed = false;
-    for (uint32_t i = 0; i <= KEEPER_LANES; i++) {
+    for (uint32_t i = 0; i <= resource->lane_count; i++) {
         const struct lane_reader *reader = &resource->keeper->readers[i];
         if (!resource->calls[i].kind ||
             (reader->busy && !reader->stuck && resource->keeper->state != PROCESS_GONE))
             continue;
-        finish_call(resource, &resource->calls[i],
+        finish_call(&resource->calls[i],
                     reader->busy ? (struct provider_reply){0} : reader->reply);
         changed = true;
     }
     return changed;
 }
 
-static bool hand_out(struct resource_state *resource) {
-    bool changed = false;
-    for (struct lease **link = &resource->waiting; *link && !resource->needs_reset;) {
-        struct lease *lease = *link;
-        if (lease->cleanup == CLEANUP_NAMESPACE && !resource->ready) {
-            link = &lease->next;
-            continue;
-        }
-        if (lease->cleanup == CLEANUP_NAMESPACE) {
-            lease->namespace = pop(&resource->ready);
-            resource->demand -= resource->demand > 0;
-        }
-        lease->endpoint = lease->namespace ? lease->namespace->endpoint : resource->endpoint;
-        lease->state = LEASE_READY;
-        *link = lease->next;
-        changed = true;
+/* No keeper is left to ask. */
+static bool refuse_calls(struct resource_state *resource) {
+    bool changed = resource->calling;
+    while (resource->calling) {
+        struct provider_call call = sp_call_choose(resource, false);
+        sp_call_finish(&call, (struct provider_reply){0});
     }
     return changed;
 }
 
-/* With STEP_NONE, those of any kind. */
-static uint32_t count_calls(const struct resource_state *resource, enum step_kind kind) {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i <= KEEPER_LANES; i++)
-        count += kind ? resource->calls[i].kind == kind : resource->calls[i].kind != STEP_NONE;
-    return count;
-}
-
-/* Whether to make another namespace, for a lease that waits or, with `ahead`, for one to come. */
-static bool wants_namespace(const struct resource_state *resource, bool ahead) {
-    const struct resource *declared = resource->declared;
-    uint64_t jobs = resource->runner->plan->jobs, wanted = 0;
-    uint64_t coming = count_calls(resource, STEP_OPEN_NAMESPACE);
-    for (const struct namespace *ready = resource->ready; ready; ready = ready->next)
-        coming++;
-    for (const struct lease *lease = resource->waiting; lease; lease = lease->next)
-        wanted += lease->cleanup == CLEANUP_NAMESPACE;
-    /* A spec that runs again asks for more than the plan foresaw. */
-    if (ahead && declared->reset_spares_namespaces && !resource->runner->stopping &&
-        resource->demand > wanted)
-        wanted = wanted + jobs < resource->demand ? wanted + jobs : resource->demand;
-    return resource->phase == RESOURCE_RUNNING && !resource->retired && coming < wanted &&
-           (declared->reset_spares_namespaces || !resource->needs_reset) &&
-           resource->alive < (declared->capacity ? declared->capacity : 3 * jobs + KEEPER_LANES);
-}
-
-static void open_namespace(struct resource_state *resource, uint32_t lane) {
-    struct namespace *namespace = sp_alloc(1, sizeof *namespace);
-    sp_random_name(namespace->name);
-    namespace->spec = NONE;
-    resource->alive++;
-    send_call(resource, lane, STEP_OPEN_NAMESPACE, namespace, NONE);
-}
-
-static bool may_reset(const struct resource_state *resource) {
-    return resource->needs_reset && resource->waiting && !count_calls(resource, STEP_RESET) &&
-           (resource->declared->reset_spares_namespaces ||
-            (!resource->closing && !count_calls(resource, STEP_NONE)));
-}
-
-/* What a spec waits for comes first. Nothing else takes the last of several lanes. */
-static bool start_call(struct resource_state *resource, uint32_t lane) {
-    bool leaves_a_lane = count_calls(resource, STEP_NONE) < KEEPER_LANES - 1;
-    if (may_reset(resource)) {
-        send_call(resource, lane, STEP_RESET, NULL, resource->waiting->spec);
-    } else if (!sp_resource_is_probed(resource) && !count_calls(resource, STEP_PROBE)) {
-        resource->probes_sent = resource->probes_asked;
-        send_call(resource, lane, STEP_PROBE, NULL, NONE);
-    } else if (resource->asked.kind && !resource->retired &&
-               !count_calls(resource, resource->asked.kind)) {
-        send_call(resource, lane, resource->asked.kind, resource->asked.namespace, NONE);
-    } else if (wants_namespace(resource, !resource->closing && leaves_a_lane)) {
-        open_namespace(resource, lane);
-    } else if (resource->closing && leaves_a_lane && !resource->dead) {
-        struct namespace *namespace = pop(&resource->closing);
-        send_call(resource, lane, namespace->keep ? STEP_KEEP_NAMESPACE : STEP_DROP_NAMESPACE,
-                  namespace, namespace->spec);
-    } else {
-        return false;
-    }
-    return true;
-}
-
-static void start_calls(struct resource_state *resource) {
-    uint32_t lanes = resource->declared->concurrent_calls ? KEEPER_LANES : 1;
-    for (uint32_t lane = 1; lane <= lanes && resource->endpoint && !resource->keeper->broken.at;
-         lane++)
-        if (!resource->calls[lane].kind && !start_call(resource, lane))
-            return;
-}
-
 void sp_resource_end(struct resource_state *resource) {
     sp_lease_return(&resource->bystander, false);
-    while (resource->ready)
-        push(&resource->closing, pop(&resource->ready));
     resource->phase = resource->phase == RESOURCE_RUNNING ? RESOURCE_DRAINING : RESOURCE_DONE;
 }
 
@@ -353,13 +255,22 @@ static void take_keepers_end(struct resource_state *resource) {
     resource->runner->needs_reaping |= keeper->broken.at != 0;
     resource->dead |= resource->phase == RESOURCE_RUNNING;
     resource->phase = RESOURCE_DONE;
+    sp_dispatcher_set_live(resource->runner->dispatcher, resource->index, false);
     if (resource->dead)
         retire(resource);
 }
 
+static uint32_t count_awaited(struct resource_state *resource) {
+    const struct planned_resource *planned = &resource->plan->resources[resource->index];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < planned->need_count; i++)
+        count += sp_resource_beside(resource, planned->needs[i])->is_awaited;
+    return count;
+}
+
 bool sp_resource_advance(struct resource_state *resource) {
     if (resource->phase == RESOURCE_IDLE || resource->phase == RESOURCE_DONE)
-        return false;
+        return sp_leases_hand_out(resource) || refuse_calls(resource);
     struct process *keeper = resource->keeper;
     bool changed = finish_calls(resource);
     if (keeper->state == PROCESS_GONE) {
@@ -372,17 +283,18 @@ bool sp_resource_advance(struct resource_state *resource) {
         report_failure(resource, what, &keeper->output);
         free(what);
     }
-    /* One that was made for a lease since given up would not survive the reset. */
-    while (resource->ready && resource->needs_reset && !resource->declared->reset_spares_namespaces)
-        push(&resource->closing, pop(&resource->ready));
-    changed |= hand_out(resource);
+    changed |= sp_leases_hand_out(resource);
+    /* What it waits for may ask for a reset of a resource that has had its turn. */
+    uint32_t awaited = count_awaited(resource);
     if (resource->phase != RESOURCE_STOPPING)
         start_calls(resource);
-    if (resource->phase == RESOURCE_RUNNING || count_calls(resource, STEP_NONE))
+    changed |= count_awaited(resource) != awaited;
+    if (resource->phase == RESOURCE_RUNNING || sp_calls_count(resource, STEP_NONE) ||
+        !sp_dispatcher_may_stop(resource->runner->dispatcher, resource->index))
         return changed;
     if (resource->phase == RESOURCE_DRAINING) {
         /* On the thread that started it, unless that one is lost. */
-        send_call(resource, keeper->readers[1].stuck ? 0 : 1, STEP_STOP, NULL, NONE);
+        send_call(keeper->readers[1].stuck ? 0 : 1, (struct provider_call){resource, STEP_STOP, .spec = NONE});
         resource->phase = RESOURCE_STOPPING;
     } else {
         keeper->user_count = 0;

@@ -10,6 +10,7 @@
 #include "sched/runner/group.h"
 #include "sched/runner/job.h"
 #include "sched/runner/loop.h"
+#include "sched/lease/chain.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,6 +27,7 @@ bool sp_run_advance(struct runner *runner) {
         changed |= sp_executable_advance(&runner->executable_states[i]);
     for (uint32_t i = 0; i < runner->plan->resource_count; i++)
         changed |= sp_resource_advance(&runner->resources[i]);
+    changed |= sp_chains_advance(runner->chains, !runner->stopping);
     for (struct job *job = runner->active, *next; job; job = next) {
         next = job->next;
         changed |= sp_job_advance(job);
@@ -109,9 +111,11 @@ static bool run_specs(struct runner *runner) {
 }
 
 static bool stop_resources(struct runner *runner) {
+    sp_chains_end(runner->chains);
     while (runner->cursor < runner->plan->resource_count)
         sp_resource_end(&runner->resources[runner->cursor++]);
-    sp_run_advance(runner);
+    while (sp_run_advance(runner))
+        continue;
     bool done = sp_groups_end(runner);
     for (uint32_t i = 0; i < runner->plan->resource_count; i++)
         done &= runner->resources[i].phase == RESOURCE_DONE;

@@ -46,6 +46,7 @@ struct runner {
     struct reporter **reporters; /* NULL where one has failed */
     size_t reporter_count;
     struct resource_state *resources; /* one for each resource */
+    struct chains *chains;
     struct spec_groups *groups;
     struct job **jobs;  /* by spec; NULL unless it has begun and has more to do */
     bool *unpassed;     /* by spec: it has had a failure, or was not run */

@@ -6,6 +6,7 @@
 #include "sched/runner/job_leases.h"
 
 #include <stdlib.h>
+#include <stdio.h>
 
 static void hear(void *context, const struct step_report *report) {
     struct task *task = context;
@@ -95,10 +96,41 @@ bool sp_task_is_lost(const struct task *task) {
            (task->reader->stuck || task->reader->process->state == PROCESS_GONE);
 }
 
+/* Passes a test's sp_restart on to the keeper, and its answer back. True if anything changed. */
+static bool relay_restart(const struct task *task) {
+    struct lane_reader *reader = task->reader;
+    const struct planned_spec *spec = task->job->spec;
+    uint32_t claim = reader->restart.claim;
+    if (!reader->restart.signal || claim >= spec->claim_count)
+        return false;
+    struct lease *leases = spec->claims[claim].contract & SP_PER_INSTANCE ? task->leases : task->job->now.leases;
+    struct lease *lease = leases && leases[claim].state == LEASE_READY ? &leases[claim] : NULL;
+    if (!lease || !lease->resource->declared->has_servers)
+        return false;
+    if (!lease->call)
+        return sp_lease_call(lease, STEP_RESTART, reader->restart.signal);
+    if (!lease->is_answered)
+        return false;
+    snprintf(reader->lane->mail_tail, MAIL_SIZE, "%s", lease->fault ? lease->fault : "");
+    reader->lane->answered = true;
+    reader->restart.signal = 0;
+    lease->call = STEP_NONE;
+    return true;
+}
+
 bool sp_task_advance(struct task *task) {
     struct job *job = task->job;
-    if (!task->work.parts || (task->sent && task->reader->busy))
+    if (!task->work.parts)
         return false;
+    if (task->sent && task->reader->busy)
+        return relay_restart(task);
+    uint32_t extras = job->outcomes.extra_count;
+    bool judged = !task->sent || sp_job_judge_servers(job, task->leases);
+    task->failed |= job->outcomes.extra_count > extras;
+    if (!judged)
+        return false;
+    if (task->failed && task->leases)
+        sp_job_add_evidence(job, task->leases, task->work.from, sp_units_end(&job->now.units, task->work.from));
     if (!task->sent) {
         enum lease_state state = sp_job_await_leases(job, task->leases, task->slot);
         if (state == LEASE_WAITING && !job->now.lost_process)

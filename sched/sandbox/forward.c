@@ -300,7 +300,7 @@ void sp_forward_until(struct holder *holder, int socket) {
         readable = next->revents;
         next = polled;
         for (uint32_t i = 0; i < connections; i++, next += 2)
-            if (next[0].revents || next[1].revents)
+            if (forwarder->connections[i] && (next[0].revents || next[1].revents))
                 serve_connection(forwarder, &forwarder->connections[i]);
         for (uint32_t i = 0; i < ports; i++, next += 2) {
             if (next[0].revents)

@@ -191,6 +191,7 @@ bool sp_reach(struct holder *holder, struct sandbox_request request, const char 
     const struct spec *spec = plan->specs[request.spec].spec;
     share_paths(holder, endpoint);
     for (const char *part = NULL; *(part = sp_endpoint_next(endpoint, part));)
+        if (*part != '.')
         share_paths(holder, sp_endpoint_find(endpoint, part));
     if (file >= 0)
         show_descriptor(endpoint, file);

@@ -6,6 +6,7 @@
 #include "sched/model/endpoint.h"
 #include "sched/step/verdict.h"
 #include "sched/worker/class_run.h"
+#include "sched/base/clock.h"
 
 #include <specpar/body.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ static void fail_as_broken(void *unused, const void *also_unused) {
 /* `namespace` may be NULL, and so may `text`, which else gets the reply's. */
 static bool call(struct lane *lane, const struct local_resource *local, enum step_kind kind,
                  const char *namespace, char **text) {
-    struct provider_request request = {local->index, kind, ""};
+    struct provider_request request = {local->index, kind, "", 0};
     if (namespace)
         memcpy(request.namespace, namespace, sizeof request.namespace);
     struct provider_reply reply = sp_provider_call(lane, &request);
@@ -193,5 +194,43 @@ const char *sp_find_endpoint_part_(const sp_resource *resource, const char *name
     sp_endpoint_explain(endpoint, name, part ? part : "NULL", &why);
     sp_verdict_fail(file, line, why.data);
     sp_buffer_free(&why);
+    return NULL;
+}
+
+/* Why the spec may not restart that claim's server, or NULL. */
+static const char *why_no_restart(const struct class_run *run, const struct claim *claim, int signal) {
+    bool is_own = sp_cleanup_of(claim) == CLEANUP_NAMESPACE || sp_claim_is_exclusive(claim->contract) || run->class->spec->isolate;
+    if (!run->class->catalogue->resources[claim->resource].has_servers)
+        return "only sp_server and sp_redis can be restarted";
+    if (!is_own || (run->units.concurrent && !(claim->contract & SP_PER_INSTANCE)))
+        return "others may be using the server; claim it with SP_NAMESPACE, SP_RESET or SP_EXCLUSIVE";
+    return signal > 0 && signal < NSIG ? NULL : "that is no signal";
+}
+
+/* The runner has the keeper do it, and answers on the lane. */
+const char *sp_restart_(const sp_resource *resource, int signal, const char *file, int line) {
+    const char *endpoint = sp_find_endpoint_(resource, file, line);
+    struct lane *lane = sp_lane_current();
+    if (!endpoint)
+        return NULL;
+    const struct claim *claims = lane->class_run->class->spec->claims;
+    struct restart_record record = {0, signal};
+    while (sp_registry()->resources[claims[record.claim].resource].handle != resource)
+        record.claim++;
+    const char *why = why_no_restart(lane->class_run, &claims[record.claim], signal);
+    if (!why) {
+        lane->shared->answered = false;
+        sp_lane_write(lane, RECORD_RESTART, &record, sizeof record);
+        for (uint64_t pause = MILLISECOND / 10; !lane->shared->answered && !lane->worker->orphaned; pause += pause < MILLISECOND * 5 ? pause / 4 : 0) {
+            sp_worker_notify(lane->worker);
+            sp_nap(pause);
+        }
+        why = lane->shared->answered ? lane->shared->mail_tail : "the runner is gone";
+    }
+    if (!*why)
+        return endpoint;
+    char *text = sp_format("sp_restart of '%s' failed: %.*s", lane->worker->catalogue->resources[claims[record.claim].resource].name, MAIL_SIZE, why);
+    sp_verdict_fail(file, line, text);
+    free(text);
     return NULL;
 }

@@ -104,7 +104,7 @@ def has_word($word): any(.[]?; . == $word);
         then . + [{spec: $spec, first: $line.at, last: $line.at, lines: [$line]}]
         else .[-1].last = $line.at | .[-1].lines += [$line] end) | .[]];
 
-  def claim($resource): $steps[.].options | map(select(startswith($resource))) | first;
+  def claim($resource): $steps[.].options | map(select(startswith($resource) or startswith("r4") and $resource < "r3")) | first;
   def excludes($other): option("isolate") or . == $other
     or any(("r1", "r2", "r3") as $resource
            | (claim($resource) // "" | contains("exclusive")) and ($other | claim($resource)); .);
@@ -126,7 +126,7 @@ def has_word($word): any(.[]?; . == $word);
        (["prepare_spec", "finalize_spec"] | select($spec | option("no_finalize") | not)))
     | select(count(.[0]) != count(.[1])) | "\($spec): \(.[0]) and \(.[1]) do not pair up";
 
-  def judge_resources: ("r1", "r2", "r3") as $name
+  def judge_resources: ("r1", "r2", "r3", "r4") as $name
     | (if any($specs[]; claim($name)) then 1 else null end) as $wanted
     | (select($times[$name + ".start"] != $wanted or $times[$name + ".stop"] != $wanted)
        | "\($name) was not started and stopped once"),

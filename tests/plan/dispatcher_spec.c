@@ -6,39 +6,6 @@ enum {
     SEEDS = 1000
 };
 
-static void add_random_claims(struct simulation *sim, uint32_t spec) {
-    static const uint32_t contracts[] = {SP_RESET,    SP_NAMESPACE, SP_NAMESPACE,
-                                         SP_OWN_DATA, SP_OWN_DATA,  SP_OWN_DATA | SP_EXCLUSIVE};
-    uint32_t count = sim->plan.resource_count, first = below(sim, count);
-    uint32_t stride = below(sim, 2) ? 1 : count - 1; /* so that specs claim in opposite orders */
-    for (uint32_t i = 0; i < count; i++)
-        if (below(sim, 3) == 0)
-            add_claim(sim, spec, (first + i * stride) % count,
-                      contracts[below(sim, COUNT_OF(contracts))]);
-}
-
-static void make_random_plan(struct simulation *sim, uint64_t seed) {
-    *sim = (struct simulation){.random = seed};
-    sim->plan.jobs = 1 + below(sim, MOST_SLOTS);
-    sim->plan.repeat = 1 + below(sim, 3);
-    sim->plan.shuffled = sim->plan.keep_order = below(sim, 3) == 0;
-    for (uint32_t i = below(sim, MOST_RESOURCES) + 1; i > 0; i--) {
-        struct mock_resource *resource = add_resource(sim);
-        resource->resource.capacity = below(sim, 2) ? 0 : 1 + below(sim, 3);
-        resource->resource.eager = below(sim, 8) == 0;
-        resource->start_length = below(sim, 100) * MILLISECOND;
-    }
-    for (uint32_t i = below(sim, 20) + 1; i > 0; i--) {
-        uint32_t spec = add_spec(sim, (1 + below(sim, 100)) * MILLISECOND);
-        sim->specs[spec].instances = below(sim, 4) ? 1 : 1 + below(sim, 6);
-        sim->planned[spec].isolate = below(sim, 15) == 0;
-        sim->planned[spec].expected_ns = below(sim, 2) * sim->specs[spec].length;
-        sim->planned[spec].run_count = below(sim, 20);
-        if (sim->planned[spec].run_count)
-            add_random_claims(sim, spec);
-    }
-}
-
 static void add_locks_orders_and_widths(struct simulation *sim) {
     sim->plan.lock_count = 2;
     for (uint32_t i = 0; i < sim->plan.spec_count; i++) {
@@ -113,10 +80,36 @@ SP_TEST(dispatcher, ends_random_plans_whatever_fails_or_is_cancelled) {
         make_random_plan(self, seed);
         if (seed % 2)
             add_locks_orders_and_widths(self);
+        if (seed % 3 == 0)
+            add_chains(self);
         self->plan.shuffled = false;
         self->resources[0].broken = below(self, 3) == 0;
         simulate(self, make_trouble);
     }
+}
+
+SP_TEST(dispatcher, runs_random_chains_to_their_end) {
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        printf("seed %d\n", (int)seed);
+        make_random_plan(self, seed);
+        add_chains(self);
+        simulate(self, NULL);
+        for (uint32_t i = 0; i < self->plan.spec_count; i++)
+            sp_assert_eq(self->specs[i].rounds, self->planned[i].run_count ? self->plan.repeat : 0);
+    }
+}
+
+SP_TEST(dispatcher, starts_what_a_resource_needs_side_by_side) {
+    self->plan.jobs = 2;
+    for (uint32_t i = 0; i < 3; i++)
+        add_resource(self)->start_length = SECOND;
+    self->planned_resources[2].needs = (uint32_t[]){0, 1};
+    self->planned_resources[2].need_count = 2;
+    add_spec(self, SECOND);
+    for (uint32_t i = 3; i-- > 0;)
+        add_claim(self, 0, i, SP_NAMESPACE);
+    simulate(self, NULL);
+    sp_assert_eq(self->now, 3 * SECOND);
 }
 
 SP_TEST(dispatcher, abandons_only_the_users_of_a_broken_resource) {

@@ -29,7 +29,8 @@ struct mock_spec {
 struct mock_resource {
     struct resource resource;
     uint64_t start_length, ready_at;
-    bool broken, starting, ready, retired;
+    bool broken, starting, ready, retired, live;
+    uint32_t needs[MOST_RESOURCES];
 };
 
 /* Zero, and then add_spec and the like, make a plan. It must not be moved. */
@@ -81,6 +82,67 @@ static inline uint32_t contract_on(const struct simulation *sim, uint32_t spec, 
         if (sim->specs[spec].claims[i].resource == resource)
             return sim->specs[spec].claims[i].contract;
     return 0;
+}
+
+static inline void add_random_claims(struct simulation *sim, uint32_t spec) {
+    static const uint32_t contracts[] = {SP_RESET,    SP_NAMESPACE, SP_NAMESPACE,
+                                         SP_OWN_DATA, SP_OWN_DATA,  SP_OWN_DATA | SP_EXCLUSIVE};
+    uint32_t count = sim->plan.resource_count, first = below(sim, count);
+    uint32_t stride = below(sim, 2) ? 1 : count - 1; /* so that specs claim in opposite orders */
+    for (uint32_t i = 0; i < count; i++)
+        if (below(sim, 3) == 0)
+            add_claim(sim, spec, (first + i * stride) % count,
+                      contracts[below(sim, COUNT_OF(contracts))]);
+}
+
+static inline void make_random_plan(struct simulation *sim, uint64_t seed) {
+    *sim = (struct simulation){.random = seed};
+    sim->plan.jobs = 1 + below(sim, MOST_SLOTS);
+    sim->plan.repeat = 1 + below(sim, 3);
+    sim->plan.shuffled = sim->plan.keep_order = below(sim, 3) == 0;
+    for (uint32_t i = below(sim, MOST_RESOURCES) + 1; i > 0; i--) {
+        struct mock_resource *resource = add_resource(sim);
+        resource->resource.capacity = below(sim, 2) ? 0 : 1 + below(sim, 3);
+        resource->resource.eager = below(sim, 8) == 0;
+        resource->start_length = below(sim, 100) * MILLISECOND;
+    }
+    for (uint32_t i = below(sim, 20) + 1; i > 0; i--) {
+        uint32_t spec = add_spec(sim, (1 + below(sim, 100)) * MILLISECOND);
+        sim->specs[spec].instances = below(sim, 4) ? 1 : 1 + below(sim, 6);
+        sim->planned[spec].isolate = below(sim, 15) == 0;
+        sim->planned[spec].expected_ns = below(sim, 2) * sim->specs[spec].length;
+        sim->planned[spec].run_count = below(sim, 20);
+        if (sim->planned[spec].run_count)
+            add_random_claims(sim, spec);
+    }
+}
+
+/* Gives resources needs, and specs the claims that follow from theirs, as the registry would. */
+static inline void add_chains(struct simulation *sim) {
+    const struct plan *plan = &sim->plan;
+    for (uint32_t i = 0; i < plan->resource_count; i++) {
+        struct planned_resource *planned = &sim->planned_resources[i];
+        planned->needs = sim->resources[i].needs;
+        for (uint32_t j = i; j-- > 0;) {
+            bool is_needed = below(sim, 3) == 0;
+            for (uint32_t k = 0; k < planned->need_count; k++)
+                is_needed |= sp_plan_needs(plan, planned->needs[k], j);
+            if (is_needed)
+                planned->needs[planned->need_count++] = j;
+        }
+        sim->resources[i].resource.need_count = planned->need_count;
+    }
+    for (uint32_t spec = 0; spec < plan->spec_count; spec++) {
+        struct claim *claims = sim->specs[spec].claims;
+        uint32_t contract = claims[0].contract;
+        for (uint32_t i = 0; i < sim->planned[spec].claim_count; i++) {
+            const struct planned_resource *planned = &plan->resources[claims[i].resource];
+            claims[i].contract = contract;
+            for (uint32_t j = 0; j < planned->need_count; j++)
+                if (!contract_on(sim, spec, planned->needs[j]))
+                    add_claim(sim, spec, planned->needs[j], contract);
+        }
+    }
 }
 
 static inline bool may_overlap(const struct simulation *sim, uint32_t a, uint32_t b) {
@@ -144,7 +206,7 @@ static inline void admit(struct simulation *sim, const struct grant *grant) {
                   !sim->specs[spec->predecessor.spec].slots);
     for (uint32_t i = 0; i < sim->plan.resource_count; i++) {
         sp_assert(!sim->resources[i].retired || !contract_on(sim, grant->spec, i));
-        sp_assert(!sim->resources[i].resource.eager || !sim->resources[i].starting);
+        sp_assert(!sim->resources[i].resource.eager || !sim->resources[i].starting || sim->resources[i].retired);
     }
     spec->unstarted = spec->instances;
     occupy(sim, grant);
@@ -155,7 +217,10 @@ static inline void obey(struct simulation *sim, const struct grant *grant) {
     if (grant->kind == GRANT_START) {
         struct mock_resource *resource = &sim->resources[grant->resource];
         sp_assert(!resource->starting && !resource->ready && !resource->retired);
-        resource->starting = true;
+        for (uint32_t i = 0; i < grant->resource; i++)
+            sp_assert(sim->resources[i].ready || !sp_plan_needs(&sim->plan, grant->resource, i));
+        resource->starting = resource->live = true;
+        sp_dispatcher_set_live(sim->dispatcher, grant->resource, true);
         resource->ready_at = sim->now + resource->start_length;
     } else if (grant->kind == GRANT_ADMIT) {
         admit(sim, grant);
@@ -177,7 +242,8 @@ static inline void dispatch(struct simulation *sim) {
 }
 
 static inline void retire(struct simulation *sim, uint32_t resource) {
-    sim->resources[resource].retired = true;
+    for (uint32_t i = 0; i < sim->plan.resource_count; i++)
+        sim->resources[i].retired |= i == resource || sp_plan_needs(&sim->plan, i, resource);
     sp_dispatcher_retire(sim->dispatcher, resource);
 }
 
@@ -226,6 +292,22 @@ static inline void advance(struct simulation *sim) {
             end_instance(sim, i);
 }
 
+/* In any order that the dispatcher allows. */
+static inline void stop_resources(struct simulation *sim) {
+    uint32_t count = sim->plan.resource_count;
+    for (uint32_t round = 0; round < count; round++)
+        for (uint32_t tried = 0, i = below(sim, count); tried < count; tried++, i = (i + 1) % count) {
+            if (!sp_dispatcher_may_stop(sim->dispatcher, i))
+                continue;
+            for (uint32_t j = 0; j < count; j++)
+                sp_assert(!sim->resources[j].live || !sp_plan_needs(&sim->plan, j, i));
+            sim->resources[i].live = false;
+            sp_dispatcher_set_live(sim->dispatcher, i, false);
+        }
+    for (uint32_t i = 0; i < count; i++)
+        sp_assert(!sim->resources[i].live);
+}
+
 /* Runs the plan to its end, calling `observe`, if any, whenever all grants have been obeyed. */
 static inline void simulate(struct simulation *sim, void (*observe)(struct simulation *)) {
     sim->plan.repeat += !sim->plan.repeat;
@@ -237,6 +319,7 @@ static inline void simulate(struct simulation *sim, void (*observe)(struct simul
         if (!sp_dispatcher_done(sim->dispatcher))
             advance(sim);
     }
+    stop_resources(sim);
     sp_dispatcher_free(sim->dispatcher);
     for (uint32_t i = 0; i < sim->plan.spec_count; i++)
         sp_assert(!is_waiting(sim, i) && !sim->specs[i].slots);

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The tests of CMake and Meson builds get what their own runners give them.
 # shellcheck disable=SC2016 # the scripts expand their own variables
+# shellcheck disable=SC2028 # the escapes are for the build files
 # shellcheck source=tests/programs/programs.sh
 source "$(dirname "$0")/programs.sh"
 

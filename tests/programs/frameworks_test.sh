@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Programs of each framework, whole and broken.
+# shellcheck disable=SC2016 # the scripts expand their own variables
 # shellcheck source=tests/programs/programs.sh
 source "$(dirname "$0")/programs.sh"
 

@@ -8,6 +8,8 @@ layers='include:
 contracts:
 contracts/providers:
 contracts/providers/directory: contracts/providers
+contracts/providers/server: contracts/providers
+contracts/providers/redis: contracts/providers contracts/providers/server
 contracts/providers/sqlite: contracts/providers contracts/providers/directory
 contracts/providers/postgres: contracts/providers
 base:
@@ -17,22 +19,23 @@ protocol: base contracts model
 process: base protocol
 step: base model protocol
 assert: base step
-declare: base model step
+declare: base contracts/providers model step
 audit/watch: base step
-keeper: base contracts/providers model reap process step declare
+keeper: base contracts/providers model protocol reap process step declare
 plan: base contracts model
 sandbox: base model protocol process reap plan
 worker: base model protocol process step declare audit/watch keeper sandbox
 history: base model
 report: base model
-runner: base contracts model protocol process reap plan sandbox
+lease: base contracts model protocol
+runner: base contracts model protocol process reap plan sandbox lease
 session: base model protocol process reap plan history report runner
 programs: base contracts contracts/providers model process step declare worker plan session
 audit: base contracts protocol process plan report runner session
 bisect: base process history report session
 cost: base model process plan report session
 cli: base protocol process declare worker history report session audit bisect cost'
-most_files=44
+most_files=42
 
 sources() {
     find include contracts sched -name '*.[ch]' -o -name '*.hpp' | sort

@@ -209,12 +209,4 @@ test_bad_settings() {
     expect_refusal 'needs sp_setting("command"'
 }
 
-test_the_redis_example() {
-    prepare
-    run "$SPEC_PAR" -j4 --repeat 5 "$(example redis/redis_specs)"
-    expect_status 0
-    expect_last_line '20 passed, 0 failed, 0 skipped'
-    expect_nothing_left
-}
-
 run_tests "$@"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The sandbox, as whoever runs this; user_test.sh runs it again as an ordinary user.
-# shellcheck disable=SC2016 # the scripts expand their own variables
+# shellcheck disable=SC2016,SC2031 # scripts expand their own variables; a test is one subshell
 # shellcheck source=tests/programs/programs.sh
 source "$(dirname "$0")/../programs/programs.sh"
 

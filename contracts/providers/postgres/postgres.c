@@ -107,6 +107,7 @@ static void publish_parts(sp_op *op, const PGconn *conn, const char *endpoint,
     sp_op_publish_part(op, "port", "%s", port);
     sp_op_publish_part(op, "name", "%s", database);
     sp_op_publish_part(op, "user", "%s", user);
+    sp_op_publish_part(op, ".log-filter", "%s", database); /* which log_line_prefix gives */
 }
 
 /* The database comes last, where sp_pg_database_of finds it. */

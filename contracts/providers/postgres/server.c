@@ -25,7 +25,8 @@ static const char tuning[] = "fsync = off\n"
                              "max_connections = 300\n"
                              "dynamic_shared_memory_type = mmap\n"
                              "restart_after_crash = off\n"
-                             "log_checkpoints = off\n";
+                             "log_checkpoints = off\n"
+ "log_line_prefix = '%m [%p] %q%d '\n";
 
 /* These come after the user's lines, and so win. */
 static const char privacy[] = "listen_addresses = ''\n"

@@ -1,15 +1,24 @@
-/* One Redis server under all three contracts. It needs redis-server on the PATH. */
-#include "redis.h"
+/* Redis under all three contracts. It needs redis-server or valkey-server in PATH. */
+#include <hiredis/hiredis.h>
+#include <specpar/specpar.h>
+#include <stdlib.h>
+#include <string.h>
 
-static void add_colours(const char *endpoint) {
-    redis(endpoint, "SADD colours red green");
+/* Sends a command with one argument of the caller's, and returns the number that it answers. */
+static long long redis(const char *url, const char *command, const char *argument) {
+    redisContext *client = redisConnect("127.0.0.1", (int)strtol(strrchr(url, ':') + 1, NULL, 10));
+    redisReply *reply = redisCommand(client, command, argument);
+    long long answer = reply && reply->type == REDIS_REPLY_INTEGER ? reply->integer : -1;
+    freeReplyObject(reply);
+    redisFree(client);
+    return answer;
 }
 
-SP_RESOURCE(cache, &redis_provider, sp_setup(add_colours),
-            sp_setting("command", "redis-server --bind 127.0.0.1 --port {port} --dir {dir} "
-                                  "--databases 256 --save ''"),
-            sp_setting("endpoint", "redis://127.0.0.1:{port}/0"),
-            sp_setting("ready", "Ready to accept connections"));
+static void add_colours(const char *url) {
+    sp_assert_eq(redis(url, "SADD %s red green", "colours"), 2);
+}
+
+SP_RESOURCE(cache, &sp_redis, sp_setup(add_colours));
 
 SP_SPEC(counters, sp_uses(cache, SP_OWN_DATA));
 
@@ -22,19 +31,19 @@ SP_TEST(counters, count_from_one) {
 SP_SPEC(sets, sp_uses(cache, SP_NAMESPACE | SP_PER_INSTANCE), sp_isolation(SP_INSTANCE_PER_LEAF));
 
 SP_TEST(sets, grow) {
-    sp_assert_eq(redis(sp_endpoint(cache), "SADD colours blue"), 1);
-    sp_assert_eq(redis(sp_endpoint(cache), "SCARD colours"), 3);
+    sp_assert_eq(redis(sp_endpoint(cache), "SADD colours %s", "blue"), 1);
+    sp_assert_eq(redis(sp_endpoint(cache), "SCARD %s", "colours"), 3);
 }
 
 SP_TEST(sets, shrink) {
-    sp_assert_eq(redis(sp_endpoint(cache), "SREM colours red"), 1);
-    sp_assert_eq(redis(sp_endpoint(cache), "SCARD colours"), 1);
+    sp_assert_eq(redis(sp_endpoint(cache), "SREM colours %s", "red"), 1);
+    sp_assert_eq(redis(sp_endpoint(cache), "SCARD %s", "colours"), 1);
 }
 
 SP_SPEC(eviction, sp_uses(cache, SP_RESET | SP_EXCLUSIVE));
 
 SP_TEST(eviction, empties_the_cache) {
-    sp_assert_eq(redis(sp_endpoint(cache), "DBSIZE"), 1);
-    sp_assert_eq(redis(sp_endpoint(cache), "DEL colours"), 1);
-    sp_assert_eq(redis(sp_endpoint(cache), "DBSIZE"), 0);
+    sp_assert_eq(redis(sp_endpoint(cache), "DBSIZE", NULL), 1);
+    sp_assert_eq(redis(sp_endpoint(cache), "DEL %s", "colours"), 1);
+    sp_assert_eq(redis(sp_endpoint(cache), "DBSIZE", NULL), 0);
 }
