@@ -22,12 +22,14 @@ enum writes {
     WRITES_ANYTHING
 };
 
-/* What an audit puts to the test. Every spec makes those from PROMISE_GLOBALS on. */
+/* What an audit puts to the test. Every spec makes those from PROMISE_SHARING on. */
 enum promise {
     PROMISE_NAMESPACE,
     PROMISE_OWN_WRITES,
     PROMISE_OWN_READS,
     PROMISE_RESET,
+    PROMISE_SHARING,
+    PROMISE_ORDER,
     PROMISE_GLOBALS,
     PROMISE_MEMORY,
     PROMISE_DESCRIPTORS,

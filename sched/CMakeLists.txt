@@ -1,17 +1,18 @@
 # The libraries that users link, and the spec-par program.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(SPECPAR_PROGRAM IMPORTED_TARGET jansson libxml-2.0 libdw libelf)
+pkg_check_modules(SPECPAR_PROGRAM IMPORTED_TARGET jansson libxml-2.0 libdw libelf libseccomp)
 pkg_check_modules(SPECPAR_YAML IMPORTED_TARGET yaml-0.1)
 if(NOT SPECPAR_PROGRAM_FOUND OR NOT SPECPAR_YAML_FOUND)
-  message(FATAL_ERROR "spec-par needs Jansson, libxml2, libyaml and elfutils. On Debian and Ubuntu, "
-                      "install libjansson-dev, libxml2-dev, libyaml-dev and libdw-dev.")
+  message(FATAL_ERROR "spec-par needs Jansson, libxml2, libyaml, libseccomp and elfutils. On Debian and Ubuntu, "
+                      "install libjansson-dev, libxml2-dev, libyaml-dev, libseccomp-dev and libdw-dev.")
 endif()
 
 # What users link: all but the code that only the spec-par program has, which may use its libraries.
 set(providers ${specpar_SOURCE_DIR}/contracts/providers)
 file(GLOB library_sources CONFIGURE_DEPENDS */*.c audit/watch/*.c ../contracts/*.c ${providers}/*.c
      ${providers}/directory/*.c ${providers}/redis/*.c ${providers}/server/*.c)
-file(GLOB program_sources CONFIGURE_DEPENDS audit/*.c bisect/*.c cost/*.c report/*.c cli/*_command.c
+file(GLOB program_sources CONFIGURE_DEPENDS audit/*.c bisect/*.c footprint/*.c plan/forecast.c
+     cost/*.c report/*.c cli/*_command.c
      session/marked.c cli/search.c session/ctest.c session/reaping.c)
 list(FILTER program_sources EXCLUDE REGEX
      "/report/(console|errors|hint|progress|sheet|shell|summary|summary_rounds|tap|text)\\.c$")

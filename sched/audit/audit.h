@@ -44,6 +44,8 @@ struct audit_subject {
     } verdicts[PROMISE_COUNT];
     const char *obstacle;            /* why a promise that is still open at the end is not proven */
     struct claim_evidence *evidence; /* by claim */
+    bool has_passed, fits_namespace;
+    uint64_t duration; /* of its first whole run */
 };
 
 /* A resource under audit. */
@@ -80,6 +82,9 @@ struct audit {
     struct audit_trial *trial; /* the run that is under way, or NULL */
     struct inventory *filling; /* the snapshot that is under way, or NULL */
     struct globals *globals;
+    struct sharing *sharing; /* or NULL */
+    uint32_t last_spec; /* that has run */
+    bool proposes;
     bool show_progress;
     bool each_clean; /* every own-data spec also runs on clean resources */
 };

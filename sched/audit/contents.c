@@ -222,6 +222,19 @@ bool sp_contents_inspect(struct audit *audit, uint32_t spec, enum audit_mode aud
     return harmed;
 }
 
+bool sp_contents_are_untouched(struct audit *audit, uint32_t spec) {
+    const struct audited_spec *facts = &audit->subjects[spec].spec;
+    size_t count = 0;
+    for (const struct claim *claim = facts->claims; claim < facts->claims + facts->claim_count; claim++) {
+        struct changes changes = {0};
+        if (claim->contract & SP_RESET)
+            take_snapshot(audit, claim->resource, false, baseline, &changes);
+        count += changes.count;
+        free(changes.items);
+    }
+    return !count;
+}
+
 static void credit_own_data(struct audit *audit, uint32_t spec, uint32_t resource, size_t met,
                             enum promise promise) {
     const struct resource_contents *contents = &audit->contents[resource];

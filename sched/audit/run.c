@@ -11,8 +11,12 @@
 #include "sched/report/destination.h"
 #include "sched/session/complain.h"
 #include "sched/session/session.h"
+#include "sched/audit/proposal.h"
 
 #include <unistd.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
 
 /* Runs are meant to fail here, so the runner's own status counts only for the environment. */
 static enum exit_status run_specs(struct audit *audit, struct session *session) {
@@ -25,6 +29,8 @@ static enum exit_status run_specs(struct audit *audit, struct session *session) 
     for (size_t i = 0; i < COUNT_OF(reporters); i++)
         reporters[i]->destroy(reporters[i]);
     sp_globals_judge(audit);
+    if (audit->sharing)
+        sp_sharing_judge(audit);
     sp_audit_conclude(audit);
     if (status != STATUS_ENVIRONMENT)
         status = audit->error_count || sp_signals_interruption() ? STATUS_FAILED : STATUS_PASSED;
@@ -49,6 +55,22 @@ static enum exit_status print(const struct audit *audit, const struct options *o
     return status;
 }
 
+/* Half an audit would propose too little. */
+static enum exit_status propose(struct audit *audit, const struct options *given, const struct audit_settings *settings, enum exit_status status) {
+    if (status == STATUS_ENVIRONMENT || sp_signals_interruption())
+        return sp_complain(status, "the audit did not end, so %s was not written", settings->proposal);
+    FILE *stream = settings->json && sp_is_stdout(settings->json) ? stderr : stdout;
+    struct sheet sheet = {.stream = stream};
+    struct proposal proposal;
+    sp_proposal_make(&proposal, audit, given->plan.jobs);
+    if (!sp_proposal_write(&proposal, given, settings->proposal, &sheet))
+        status = sp_complain(STATUS_ENVIRONMENT, "cannot write %s: %s", settings->proposal, strerror(errno));
+    sp_sheet_flush(&sheet, NULL);
+    sp_buffer_free(&sheet.text);
+    sp_proposal_free(&proposal);
+    return status;
+}
+
 static bool has_test_to_run(const struct plan *plan) {
     for (uint32_t i = 0; i < plan->spec_count; i++)
         if (plan->specs[i].run_count)
@@ -56,18 +78,31 @@ static bool has_test_to_run(const struct plan *plan) {
     return false;
 }
 
-static enum exit_status carry_out(struct audit *audit, struct session *session,
+static enum exit_status carry_out(struct driver *driver, struct session *session, const struct options *given,
                                   const struct audit_settings *settings, struct destination *json) {
+    struct audit *audit = driver->context;
     sp_audit_open(audit, &session->plan);
     audit->each_clean = settings->each_clean;
+    audit->proposes = settings->proposal;
+    if (!settings->no_footprints)
+        sp_sharing_open(audit, driver);
+    for (uint32_t i = 0; audit->sharing && i < settings->safe_sharing.count; i++)
+        sp_sharing_allow(audit, settings->safe_sharing.items[i]);
     enum exit_status status = run_specs(audit, session);
     status = print(audit, session->options, json, status);
+    if (settings->proposal)
+        status = propose(audit, given, settings, status);
+    sp_sharing_close(audit);
     sp_audit_close(audit);
     return status;
 }
 
 enum exit_status sp_audit_run(const struct options *given, const struct audit_settings *settings) {
     const char *path = settings->json;
+    if (settings->proposal && settings->no_footprints)
+        return sp_complain(STATUS_USAGE, "--propose needs the footprints; remove --no-footprints");
+    if (settings->proposal && lstat(settings->proposal, &(struct stat){0}) == 0)
+        return sp_complain(STATUS_USAGE, "%s already exists, and --propose overwrites nothing; name another file", settings->proposal);
     struct buffer error = {0};
     struct destination *json = path ? sp_destination_open(path, &error) : NULL;
     if (path && !json) {
@@ -78,12 +113,13 @@ enum exit_status sp_audit_run(const struct options *given, const struct audit_se
     struct audit audit;
     struct options options = *given;
     options.plan.jobs = 1;
-    options.run.driver = &(struct driver){sp_audit_drive, sp_trial_observe, &audit};
+    struct driver driver = {sp_audit_drive, sp_trial_observe, .context = &audit};
+    options.run.driver = &driver;
     struct session session;
     enum exit_status status = sp_session_open(&session, &options);
     if (status == STATUS_PASSED)
         status = has_test_to_run(&session.plan)
-                     ? carry_out(&audit, &session, settings, json)
+                     ? carry_out(&driver, &session, given, settings, json)
                      : sp_complain(STATUS_USAGE, "every selected test is disabled");
     sp_session_close(&session);
 

@@ -5,8 +5,9 @@
 #include "sched/session/options.h"
 
 struct audit_settings {
-    const char *json;
-    bool each_clean;
+    const char *json, *proposal;
+    struct words safe_sharing;
+    bool each_clean, no_footprints;
 };
 
 enum exit_status sp_audit_run(const struct options *given, const struct audit_settings *settings);

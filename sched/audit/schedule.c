@@ -8,6 +8,7 @@
 #include "sched/audit/json.h"
 #include "sched/audit/trial.h"
 #include "sched/base/memory.h"
+#include "sched/audit/proposal.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -209,6 +210,8 @@ void sp_audit_drive(void *context, struct runner *runner) {
     restore_all(audit);
     for (uint32_t spec = 0; spec < audit->plan->spec_count; spec++)
         sp_contents_judge(audit, spec);
+    if (audit->proposes)
+        sp_proposal_try_namespaces(audit);
     if (audit->show_progress)
         fputs("\r\033[K", stderr);
 }

@@ -17,6 +17,8 @@ static const char *const titles[PROMISE_COUNT] = {
     [PROMISE_OWN_WRITES] = "changes only its own data",
     [PROMISE_OWN_READS] = "passes among other data",
     [PROMISE_RESET] = "is undone by a reset",
+    [PROMISE_SHARING] = "shares no file or port",
+    [PROMISE_ORDER] = "needs no other spec first",
     [PROMISE_GLOBALS] = "shares no global",
     [PROMISE_MEMORY] = "frees its memory",
     [PROMISE_DESCRIPTORS] = "closes its descriptors",
@@ -53,7 +55,7 @@ static void write_table(const struct audit *audit, struct sheet *sheet) {
 }
 
 static void write_limits(const struct audit *audit, struct sheet *sheet) {
-    sp_buffer_puts(&sheet->text, "not covered: reads, writes that are undone within one body, and "
+    sp_buffer_puts(&sheet->text, audit->sharing ? "not covered: reads of data, and writes that are undone within one body\n" : "not covered: reads, writes that are undone within one body, and "
                                  "data outside the resources\n");
     bool has_own_data = false;
     for (uint32_t i = 0; i < audit->plan->spec_count; i++)

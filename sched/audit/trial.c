@@ -3,6 +3,7 @@
 #include "sched/audit/globals.h"
 #include "sched/audit/json.h"
 #include "sched/base/memory.h"
+#include "sched/audit/sharing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@ struct audit_trial {
     enum trial_ending ending;
     struct audited_failure failure;
     struct leaks leaks;
+    uint64_t duration;
     bool measured[PROMISE_COUNT];
 };
 
@@ -88,6 +90,8 @@ static bool report(struct reporter *self, const struct event *event, struct buff
     struct audit *audit = ((struct trial_reporter *)self)->audit;
     if (event->kind == EVENT_RESULT)
         hear_result(audit, event);
+    if (event->kind == EVENT_SPEC_ENDED && audit->trial)
+        audit->trial->duration += event->duration;
     if (event->kind == EVENT_STEP && event->step->kind == STEP_SAVE_BASELINE &&
         event->step->resource != NONE)
         audit->contents[event->step->resource].saves_baseline = true;
@@ -118,7 +122,9 @@ void sp_trial_observe(void *context, const char *bytes, size_t size) {
     if (seen.kind == OBSERVED_ENTRY || seen.kind == OBSERVED_UNREADABLE || !trial)
         return;
     struct leaks *leaks = &trial->leaks;
-    if (seen.kind == OBSERVED_BALANCE) {
+    if (seen.kind == OBSERVED_SAFE && seen.value && audit->sharing) {
+        sp_sharing_allow(audit, seen.name);
+    } else if (seen.kind == OBSERVED_BALANCE) {
         leaks->amounts[seen.subject] = seen.value;
         trial->measured[seen.subject] = true;
     } else if (seen.kind != OBSERVED_LEFTOVER) {
@@ -141,6 +147,7 @@ static void free_trial(struct audit_trial *trial) {
 
 static void run(struct audit *audit, struct audit_trial *trial, enum audit_mode audit_mode) {
     audit->trial = trial;
+    audit->last_spec = trial->spec;
     sp_driver_spec(audit->runner, trial->spec, audit_mode);
     if (sp_driver_is_stopped(audit->runner))
         trial->ending = TRIAL_NOT_RUN;
@@ -205,6 +212,11 @@ enum trial_ending sp_trial(struct audit *audit, uint32_t spec, enum audit_mode a
     sp_driver_end_process(audit->runner);
     audit->trial = NULL;
     enum trial_ending ending = rounds[0].ending;
+    struct audit_subject *subject = &audit->subjects[spec];
+    if (audit_mode != AUDIT_NO_TEARDOWN) {
+        subject->has_passed |= ending == TRIAL_PASSED;
+        subject->duration = subject->duration ? subject->duration : rounds[0].duration;
+    }
     if (ending == TRIAL_PASSED && audit_mode == AUDIT_OBSERVE) {
         sp_audit_rule(audit, spec, PROMISE_GLOBALS, STANDING_KEPT);
         for (enum promise promise = PROMISE_MEMORY; promise < PROMISE_COUNT; promise++)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <string.h>
 
 bool sp_write_all(int descriptor, const void *bytes, size_t size) {
     const char *next = bytes;
@@ -38,4 +39,11 @@ bool sp_read_file(const char *path, struct buffer *contents) {
     close(descriptor);
     errno = error;
     return whole;
+}
+
+const char *sp_path_below(const char *path, const char *directory) {
+    size_t size = strlen(directory);
+    if (strncmp(path, directory, size) != 0)
+        return NULL;
+    return !path[size] || path[size] == '/' ? path + size : size == 1 ? path : NULL;
 }

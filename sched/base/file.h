@@ -11,4 +11,7 @@ bool sp_write_all(int descriptor, const void *bytes, size_t size);
 bool sp_read_all(int descriptor, struct buffer *contents);
 bool sp_read_file(const char *path, struct buffer *contents);
 
+/* The rest of `path` if it is `directory` ("") or below it ("/a/b"); else NULL. */
+const char *sp_path_below(const char *path, const char *directory);
+
 #endif

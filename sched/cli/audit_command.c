@@ -4,9 +4,12 @@
 #include "sched/audit/run.h"
 
 #include <stddef.h>
+#include <stdlib.h>
 
 static enum exit_status run(const struct options *options, const void *settings) {
-    return sp_audit_run(options, settings);
+    enum exit_status status = sp_audit_run(options, settings);
+    free(((const struct audit_settings *)settings)->safe_sharing.items);
+    return status;
 }
 
 static const struct flag flags[] = {
@@ -19,12 +22,18 @@ static const struct flag flags[] = {
      .help = "write the findings as JSON; - is the standard output",
      .kind = FLAG_TEXT,
      .offset = offsetof(struct audit_settings, json)},
+    {.name = "propose", .value = "FILE", .help = "write a new spec-par.yaml that removes the findings of sharing", .kind = FLAG_TEXT,
+     .offset = offsetof(struct audit_settings, proposal)},
+    {.name = "safe-sharing", .value = "GLOB", .help = "such a path or port is shared safely; may be repeated", .kind = FLAG_WORDS,
+     .offset = offsetof(struct audit_settings, safe_sharing)},
+    {.name = "no-footprints", .help = "do not look for shared files and ports", .kind = FLAG_SWITCH,
+     .offset = offsetof(struct audit_settings, no_footprints)},
     {0},
 };
 
 const struct cli_command sp_audit_command = {
     .name = "audit",
-    .summary = "find specs that break their contract, share a global or leak",
+    .summary = "find specs that break their contract, share a file or port, or leak",
     .description =
         "Runs one spec at a time, whatever -j says, and compares its resources and its process\n"
         "before and after. Own-data specs also run once without their teardown, to leave data for\n"

@@ -20,6 +20,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <stdatomic.h>
 
 enum {
     CANNOT_RUN = 127
@@ -185,6 +186,16 @@ static pid_t vfork_program(const struct process_description *description, char *
     return pid;
 }
 
+/* Two forks at once contend for jemalloc's locks, which overflows TSan's table of those that are held. */
+static pid_t fork_in_turn(void) {
+    static atomic_flag sp_is_forking = ATOMIC_FLAG_INIT;
+    while (sp_under_tsan() && atomic_flag_test_and_set(&sp_is_forking))
+        sp_nap(MILLISECOND);
+    pid_t pid = fork();
+    atomic_flag_clear(&sp_is_forking);
+    return pid;
+}
+
 static struct start_failure await_start(const struct process_description *description, pid_t pid,
                                         int socket) {
     struct start_failure failure = {0};
@@ -217,7 +228,7 @@ pid_t sp_process_start(const struct process_description *description,
     pid_t parent = getpid(), pid = description->orphan ? fork_orphan(description->tag)
                                    : borrows
                                        ? vfork_program(description, environment, parent, ends[1])
-                                       : fork();
+                                       : fork_in_turn();
     struct start_failure outcome = {pid < 0 ? "fork for" : NULL, errno};
     if (failure)
         close(ends[pid != 0]);

@@ -13,6 +13,8 @@
 struct listed_test {
     const char *name;
     struct build_test test;
+    struct predecessor *predecessors;
+    uint32_t predecessor_count;
     uint32_t *followers, follower_count;
     uint32_t unplaced; /* of its predecessors */
     uint32_t index;    /* in the catalogue */
@@ -72,26 +74,22 @@ static void link_tests(struct listed_test *tests, uint32_t count) {
             if (!index)
                 continue;
             struct listed_test *earlier = &tests[json_integer_value(index)];
-            *APPEND(test->predecessors, test->predecessor_count) =
+            *APPEND(tests[i].predecessors, tests[i].predecessor_count) =
                 (struct predecessor){(uint32_t)(earlier - tests), order_of(&earlier->test, test)};
             *APPEND(earlier->followers, earlier->follower_count) = i;
         }
-        tests[i].unplaced = test->predecessor_count;
+        tests[i].unplaced = tests[i].predecessor_count;
     }
     json_decref(indexes);
 }
 
 static const struct foreign_spec *place_test(const struct program *build, struct listed_test *tests,
                                              struct listed_test *listed) {
-    struct build_test test = listed->test;
-    for (uint32_t i = 0; i < test.predecessor_count; i++)
-        test.predecessors[i].spec = tests[test.predecessors[i].spec].index;
-    if (test.predecessors)
-        test.predecessors =
-            sp_keep(test.predecessors, test.predecessor_count * sizeof *test.predecessors);
     listed->index = sp_foreign_count();
     struct foreign_spec *spec = sp_foreign_add(build, listed->name);
-    spec->test = sp_keep(&test, sizeof test);
+    for (uint32_t i = 0; i < listed->predecessor_count; i++)
+        *APPEND(spec->predecessors, spec->predecessor_count) = (struct predecessor){tests[listed->predecessors[i].spec].index, listed->predecessors[i].order};
+    spec->test = sp_keep(&listed->test, sizeof listed->test);
     return spec;
 }
 
@@ -116,7 +114,7 @@ static void add_tests(const struct program *build, const json_t *list,
     }
     for (uint32_t i = count; i-- > 0;) {
         stuck = tests[i].unplaced ? i : stuck;
-        free(tests[i].test.predecessors);
+        free(tests[i].predecessors);
         free(tests[i].followers);
     }
     if (stuck != NONE)
@@ -180,8 +178,6 @@ void sp_build_describe(const struct build_test *test, struct spec *spec) {
     json_int_t width = json_integer_value(sp_property(test, "PROCESSORS"));
     const char *directory = json_string_value(sp_property(test, "WORKING_DIRECTORY"));
     spec->width = width < 1 ? 0 : width < MAX_JOBS ? (uint32_t)width : MAX_JOBS;
-    spec->predecessors = test->predecessors;
-    spec->predecessor_count = test->predecessor_count;
     if (directory)
         *APPEND(spec->directories, spec->directory_count) = directory;
 }

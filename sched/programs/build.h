@@ -16,8 +16,6 @@ struct build_test {
     const json_t *command;    /* NULL if its program was not found */
     const json_t *properties; /* by name */
     uint64_t timeout_ms;      /* 0: none of its own */
-    struct predecessor *predecessors;
-    uint32_t predecessor_count;
 };
 
 static inline json_t *sp_property(const struct build_test *test, const char *name) {

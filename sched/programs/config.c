@@ -11,8 +11,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <specpar/audit.h>
 
-#define SPEC_KEYS "uses env isolation timeout retries tags isolate locks sandbox network keep at"
+#define SPEC_KEYS "uses env isolation timeout retries tags isolate locks after sandbox network keep at"
 #define BUILD_KEYS "build args files specs " SPEC_KEYS
 #define PROGRAM_KEYS "path framework directory list run skip_status " BUILD_KEYS
 
@@ -162,16 +163,21 @@ static void read_entry(const struct yaml *entry) {
                        sp_yaml_text(build));
 }
 
+static bool has_known_spec_keys(const struct yaml *specs) {
+    bool sound = true;
+    for (uint32_t i = 0; i < specs->count; i++)
+        sound &= sp_yaml_has_only(specs->items[i], "a key of a spec", SPEC_KEYS);
+    return sound;
+}
+
 static bool has_known_keys(const struct yaml *entry) {
     if (entry->kind == YAML_TEXT)
         return true;
     bool is_build = sp_yaml_get(entry, "build") && !sp_yaml_get(entry, "path");
     bool sound = sp_yaml_has_only(entry, is_build ? "a key of a build" : "a key of a program",
                                   is_build ? BUILD_KEYS : PROGRAM_KEYS);
-    const struct yaml *specs = sp_yaml_map(sp_yaml_get(entry, "specs")),
-                      *files = sp_yaml_map(sp_yaml_get(entry, "files"));
-    for (uint32_t i = 0; i < specs->count; i++)
-        sound &= sp_yaml_has_only(specs->items[i], "a key of a spec", SPEC_KEYS);
+    const struct yaml *files = sp_yaml_map(sp_yaml_get(entry, "files"));
+    sound &= has_known_spec_keys(sp_yaml_map(sp_yaml_get(entry, "specs")));
     for (uint32_t i = 0; i < files->count; i++) {
         const char *name = files->keys[i]->text;
         if (!*name || name[sp_placeholder_name_size(name)] || sp_resource_named(name))
@@ -204,7 +210,7 @@ void sp_config_read(const char *path) {
                        version->text, CONFIG_VERSION);
         return;
     }
-    if (!root || !sp_yaml_has_only(root, "a key of the file", "version resources programs"))
+    if (!root || !sp_yaml_has_only(root, "a key of the file", "version resources programs specs safe_sharing"))
         return;
     prefix = sp_keep_text(path, (size_t)(basename(path) - path));
     if (*prefix && chdir(prefix) != 0)
@@ -216,9 +222,14 @@ void sp_config_read(const char *path) {
                        "`programs` needs a list, with `- path: FILE` for each");
         return;
     }
-    bool sound = true;
+    const struct yaml *specs = sp_yaml_map(sp_yaml_get(root, "specs")), *safe = sp_yaml_get(root, "safe_sharing");
+    struct words globs = safe ? sp_yaml_names(safe) : (struct words){0};
+    for (uint32_t i = 0; i < globs.count; i++)
+        sp_declare_safe_sharing_(globs.items[i]);
+    bool sound = has_known_spec_keys(specs);
     for (uint32_t i = 0; i < programs->count; i++)
         sound &= has_known_keys(programs->items[i]);
     for (uint32_t i = 0; sound && i < programs->count; i++)
         read_entry(programs->items[i]);
+    sp_foreign_declare(specs);
 }

@@ -17,12 +17,13 @@ int main(int argc, char **argv) {
                            "spec-par-programs is started by spec-par; see spec-par --help");
     signal(SIGCHLD, SIG_DFL); /* or a program's status could be lost */
     sp_command_clean_environment();
-    if (strcmp(argv[1], "--config") == 0)
+    if (strcmp(argv[1], "--config") == 0) {
         sp_config_read(argv[2]);
-    else
+    } else {
         for (int i = 2; i < argc; i++)
             sp_config_add_operand(argv[i]);
-    sp_foreign_declare();
+        sp_foreign_declare(NULL);
+    }
     /* What is left of a file with a mistake is not what was meant, not even for a list. */
     for (uint32_t i = 0; i < sp_declared.mistake_count; i++)
         if (!sp_declared.mistakes[i].is_warning) {

@@ -4,6 +4,7 @@
 #define SCHED_PROGRAMS_PROGRAM_H
 
 #include "sched/programs/value.h"
+#include "sched/programs/layers.h"
 
 #include <specpar/expansion.h>
 
@@ -52,7 +53,10 @@ struct named_test {
 struct foreign_spec {
     struct program_call call; /* first, so that the call finds the rest */
     const struct program *program;
-    const char *name;
+    const char *name, *unique_name;
+    struct spec_layers layers;
+    struct predecessor *predecessors;
+    uint32_t predecessor_count;
     const char *problem;      /* it could not be listed, and so fails with this text; or NULL */
     struct named_test *tests; /* those that its program listed */
     uint32_t test_count;
@@ -67,8 +71,8 @@ struct foreign_spec *sp_foreign_add(const struct program *program, const char *n
 void sp_foreign_add_problem(const struct program *program, struct buffer *problem);
 /* How many have been added, which is also the next one's index in the catalogue. */
 uint32_t sp_foreign_count(void);
-/* Declares them all. */
-void sp_foreign_declare(void);
+/* Declares them all. `overrides` is the file's own `specs`, or NULL. */
+void sp_foreign_declare(const struct yaml *overrides);
 /* The one that the calling step belongs to. */
 const struct foreign_spec *sp_foreign_running(void);
 

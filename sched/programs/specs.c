@@ -10,6 +10,7 @@
 #include "sched/programs/resources.h"
 #include "sched/programs/sandbox.h"
 #include "sched/worker/class_run.h"
+#include "sched/programs/after.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -51,7 +52,7 @@ static void run_program(void *unused, const void *data) {
 }
 
 static bool matches(const struct yaml *glob, const char *name) {
-    return strcmp(glob->text, name) == 0 || fnmatch(glob->text, name, 0) == 0;
+    return strcmp(glob->text, name) == 0 || (strpbrk(glob->text, "*?[\\") && fnmatch(glob->text, name, 0) == 0);
 }
 
 static void add_claims(sp_node *node, struct spec_layers layers, struct words *claimed) {
@@ -154,31 +155,32 @@ static void add_options(sp_node *node, struct spec_layers layers) {
 
 static void describe(const struct program_call *call, struct spec *described) {
     const struct foreign_spec *spec = (const struct foreign_spec *)call;
+    described->predecessors = spec->predecessors;
+    described->predecessor_count = spec->predecessor_count;
     sp_sandbox_describe(spec, described);
     if (spec->test)
         sp_build_describe(spec->test, described);
 }
 
-static void declare(struct foreign_spec *spec, const char *name) {
+static void add_layers(struct foreign_spec *spec, const struct yaml *overrides, const char *name) {
+    for (uint32_t i = 0; i < overrides->count; i++)
+        if (matches(overrides->keys[i], name))
+            *APPEND(spec->layers.items, spec->layers.count) = overrides->items[i];
+}
+
+static void declare(struct foreign_spec *spec) {
     const struct program *program = spec->program;
     const struct framework *framework = spec->problem ? &sp_plain : program->framework;
     struct place place = program->place;
-    sp_node *node = sp_add_spec_(name, framework->state_size, place.file, (int)place.line);
+    sp_node *node = sp_add_spec_(spec->unique_name, framework->state_size, place.file, (int)place.line);
     if (!node->data)
         return;
     ((sp_state_ *)node->data)->source = ""; /* or they would be sorted by file */
     spec->call.describe = describe;
     sp_add_option_at(node, place, (sp_option){SP_OPTION_PROGRAM_, .object_ = &spec->call});
-    const struct yaml *overrides = sp_yaml_map(sp_yaml_get(program->entry, "specs"));
-    struct spec_layers layers = {0};
-    *APPEND(layers.items, layers.count) = program->entry;
-    for (uint32_t i = 0; i < overrides->count; i++)
-        if (matches(overrides->keys[i], spec->name))
-            *APPEND(layers.items, layers.count) = overrides->items[i];
-    add_options(node, layers);
+    add_options(node, spec->layers);
     if (!spec->problem)
-        add_leases(spec, node, layers);
-    free(layers.items);
+        add_leases(spec, node, spec->layers);
     if (spec->test)
         sp_build_add_options(spec->test, node, place);
     if (framework->declare)
@@ -187,13 +189,12 @@ static void declare(struct foreign_spec *spec, const char *name) {
         sp_add_test_(node, "run", run_program, spec, place.file, (int)place.line);
 }
 
-/* `first` to `end` are one entry's specs. */
-static void check_globs(uint32_t first, uint32_t end) {
-    const struct yaml *overrides = sp_yaml_map(sp_yaml_get(specs[first]->program->entry, "specs"));
+/* `first` to `end` are one entry's specs, or the whole file's. */
+static void check_globs(const struct yaml *overrides, uint32_t first, uint32_t end, bool is_files) {
     for (uint32_t i = 0; i < overrides->count; i++) {
         const struct yaml *glob = overrides->keys[i];
         uint32_t at = first;
-        while (at < end && !specs[at]->problem && !matches(glob, specs[at]->name))
+        while (at < end && !specs[at]->problem && !matches(glob, is_files ? specs[at]->unique_name : specs[at]->name))
             at++;
         if (at < end)
             continue;
@@ -202,14 +203,14 @@ static void check_globs(uint32_t first, uint32_t end) {
         for (at = first; at < end; at++)
             sp_nearest_offer(&nearest, specs[at]->name);
         sp_nearest_finish(&nearest, &hint);
-        CONFIG_MISTAKE(glob->place, "'%.80s' matches no spec of this entry%s", glob->text,
+        CONFIG_MISTAKE(glob->place, "'%.80s' matches no spec of this %s%s", glob->text, is_files ? "file" : "entry",
                        sp_buffer_text(&hint));
         sp_buffer_free(&hint);
     }
 }
 
 /* A name that two programs have gets each one's path, and one that is still not unique a number. */
-static void declare_with_unique_names(void) {
+static void give_unique_names(void) {
     struct names firsts = {0}, taken = {0};
     bool *is_shared = sp_alloc(spec_count, sizeof *is_shared);
     uint32_t *uses = sp_alloc(spec_count, sizeof *uses);
@@ -226,7 +227,7 @@ static void declare_with_unique_names(void) {
         const char *name = base;
         for (uint32_t first = sp_names_put(&taken, base, i); sp_names_put(&taken, name, i) != i;)
             name = sp_keep_taken(sp_format("%s (%u)", base, ++uses[first] + 1));
-        declare(specs[i], name);
+        specs[i]->unique_name = name;
     }
     sp_names_free(&firsts);
     sp_names_free(&taken);
@@ -234,11 +235,21 @@ static void declare_with_unique_names(void) {
     free(uses);
 }
 
-void sp_foreign_declare(void) {
+void sp_foreign_declare(const struct yaml *overrides) {
+    give_unique_names();
     for (uint32_t first = 0, end = 0; first < spec_count; first = end) {
-        while (end < spec_count && specs[end]->program->entry == specs[first]->program->entry)
-            end++;
-        check_globs(first, end);
+        const struct yaml *entry = specs[first]->program->entry, *own = sp_yaml_map(sp_yaml_get(entry, "specs"));
+        for (; end < spec_count && specs[end]->program->entry == entry; end++) {
+            *APPEND(specs[end]->layers.items, specs[end]->layers.count) = entry;
+            add_layers(specs[end], own, specs[end]->name);
+            add_layers(specs[end], sp_yaml_map(overrides), specs[end]->unique_name);
+        }
+        check_globs(own, first, end, false);
     }
-    declare_with_unique_names();
+    if (!spec_count)
+        return;
+    check_globs(sp_yaml_map(overrides), 0, spec_count, true);
+    sp_after_apply(specs, spec_count);
+    for (uint32_t i = 0; i < spec_count; i++)
+        declare(specs[i]);
 }

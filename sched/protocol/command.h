@@ -55,7 +55,7 @@ struct worker_setup {
     bool is_pool;         /* after_project falls to it */
 };
 
-/* Its tail: for PART_PREPARE, the spec's `runs` (see unit.h) and, for each claim, the resource's
+/* Its tail: for PART_PREPARE, the spec's `runs` (see unit.h), the filter and, for each claim, the resource's
  * endpoint and the class's; for units and retries, each claim's instance endpoint; for
  * PART_FINALIZE, results. An endpoint that does not apply is NULL. */
 struct work {
@@ -66,6 +66,7 @@ struct work {
     uint32_t parts, from, to;
     sp_mode mode;
     enum audit_mode audit_mode;
+    uint32_t filter_size; /* of the seccomp filter of an audit, or 0 */
     bool concurrent;
     bool guarded; /* it may run beside other specs of the process */
     bool fail_fast;

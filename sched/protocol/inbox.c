@@ -19,24 +19,26 @@ bool sp_send_with_descriptors(int socket, const void *bytes, size_t size, int fi
     return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }
 
+ssize_t sp_receive_some(int socket, void *bytes, size_t size, int flags, int descriptors[2]) {
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(2 * sizeof(int))];
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, size},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    ssize_t received = recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC);
+    const struct cmsghdr *rights = received > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+    if (rights)
+        memcpy(descriptors, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
+    return received;
+}
+
 bool sp_receive_with_descriptors(int socket, void *bytes, size_t size, int descriptors[2]) {
     descriptors[0] = descriptors[1] = -1;
-    struct iovec left = {bytes, size};
-    while (left.iov_len) {
-        _Alignas(struct cmsghdr) char control[CMSG_SPACE(2 * sizeof(int))];
-        struct msghdr message = {.msg_iov = &left,
-                                 .msg_iovlen = 1,
-                                 .msg_control = control,
-                                 .msg_controllen = sizeof control};
-        ssize_t received = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
-        if (received < 0 && errno == EINTR)
-            continue;
-        if (received <= 0)
+    for (size_t done = 0; done < size;) {
+        ssize_t received = sp_receive_some(socket, (char *)bytes + done, size - done, 0, descriptors);
+        if (received == 0 || (received < 0 && errno != EINTR))
             return false;
-        const struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-        if (rights)
-            memcpy(descriptors, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
-        left = (struct iovec){(char *)left.iov_base + received, left.iov_len - (size_t)received};
+        done += received > 0 ? (size_t)received : 0;
     }
     return true;
 }

@@ -14,7 +14,7 @@ enum {
 
 enum observation_kind {
     OBSERVED_ENTRY,  /* of a snapshot: `name` is its group, `detail` its key, `value` its digest */
-    OBSERVED_SAFE,   /* `name` is the pattern of an SP_SAFE_GLOBAL */
+    OBSERVED_SAFE,   /* `name` is the pattern of an SP_SAFE_GLOBAL or, with `value`, SP_SAFE_SHARING */
     OBSERVED_MODULE, /* the writes that follow are in the file `name`; `value`: the executable? */
     OBSERVED_WRITE,  /* the step changed bytes from the ELF address `subject`; `value` masks them */
     OBSERVED_LEFTOVER, /* the step left `value` bytes, or the descriptor or thread `value`, `name`

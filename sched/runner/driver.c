@@ -3,6 +3,11 @@
 #include "sched/runner/executable.h"
 #include "sched/runner/job.h"
 #include "sched/runner/run.h"
+#include "sched/runner/task.h"
+
+#include <ctype.h>
+#include <string.h>
+#include "sched/model/endpoint.h"
 
 static void wait_a_turn(struct runner *runner) {
     if (!sp_run_advance(runner))
@@ -128,6 +133,29 @@ enum provider_status sp_driver_snapshot(struct runner *runner, uint32_t index, b
     if (answer != PROVIDER_DONE)
         return answer;
     return ask(resource, STEP_SNAPSHOT, bystander ? resource->bystander.namespace : NULL);
+}
+
+/* A path stands for all that start with it, such as a database's journal. */
+static bool names(const char *text, const char *name) {
+    if (*name == '/')
+        return *text == '/' && text[1] && strncmp(name, text, strlen(text)) == 0;
+    const char *found = strstr(text, name);
+    return found && (found == text || strchr(":=", found[-1])) && !isalnum((unsigned char)found[strlen(name)]);
+}
+
+static bool is_among(const struct job *job, const struct lease *leases, const char *name) {
+    for (uint32_t i = 0; leases && i < job->spec->claim_count; i++) {
+        const char *endpoint = leases[i].endpoint;
+        for (size_t at = 0, size = endpoint ? sp_endpoint_size(endpoint) : 0; at < size; at += strlen(endpoint + at) + 1)
+            if (names(endpoint + at, name))
+                return true;
+    }
+    return false;
+}
+
+bool sp_driver_is_leased(const struct runner *runner, const char *name) {
+    const struct job *job = runner->active;
+    return job && (is_among(job, job->now.leases, name) || is_among(job, job->now.tasks->leases, name));
 }
 
 bool sp_driver_is_stopped(const struct runner *runner) {

@@ -7,6 +7,8 @@
 #include "sched/protocol/command.h"
 #include "sched/runner/runner.h"
 
+#include <poll.h>
+
 /* Named in the run's options, and borrowed. */
 struct driver {
     /* Runs after every before_project. Resources are stopped when it returns. */
@@ -14,6 +16,12 @@ struct driver {
     /* Gets each RECORD_OBSERVATION, whole and in order. The bytes are borrowed, and untrusted. */
     void (*observe)(void *context, const char *bytes, size_t size);
     void *context;
+
+    /* All three or none. Each spec's process installs the seccomp filter, and its listener is then the driver's,
+     * which must serve it whenever the runner would wait. */
+    const struct buffer *filter;
+    void (*take_listener)(void *context, int listener);
+    void (*wait)(void *context, struct pollfd *polled, nfds_t count, uint64_t timeout);
 };
 
 /* Runs the spec alone, on the main thread of a new process, starting its resources if need be. That
@@ -29,6 +37,9 @@ enum provider_status sp_driver_decoys(struct runner *runner, uint32_t resource);
 /* Its entries come as observations. With `bystander`, they are of a namespace that no spec is
  * given, which is made on the first such call and kept for the run. */
 enum provider_status sp_driver_snapshot(struct runner *runner, uint32_t index, bool bystander);
+
+/* Whether a lease of the running spec has that path, or that number of a port. */
+bool sp_driver_is_leased(const struct runner *runner, const char *name);
 
 /* Whether the run was interrupted, or a reporter has failed: the driver should return. */
 bool sp_driver_is_stopped(const struct runner *runner);

@@ -8,6 +8,7 @@
 #include "sched/runner/lane_reader.h"
 #include "sched/runner/process_end.h"
 #include "sched/runner/watchdog.h"
+#include "sched/runner/driver.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -83,7 +84,11 @@ static struct pollfd *wait_for_news(struct runner *runner, uint64_t timeout) {
             timeout = 0;
     }
     sp_groups_poll(runner, next);
-    runner->system->wait(runner, polled, count, timeout);
+    const struct driver *driver = runner->options->driver;
+    if (driver && driver->wait)
+        driver->wait(driver->context, polled, count, timeout);
+    else
+        runner->system->wait(runner, polled, count, timeout);
     return polled;
 }
 

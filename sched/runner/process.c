@@ -8,6 +8,7 @@
 #include "sched/protocol/catalogue_wire.h"
 #include "sched/protocol/inbox.h"
 #include "sched/runner/group.h"
+#include "sched/runner/driver.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -303,9 +304,13 @@ void sp_process_receive(struct process *process) {
     char notices[256];
     bool starting = process->state == PROCESS_STARTING;
     char *room = starting ? sp_buffer_reserve(&process->in, CHUNK) : notices;
-    ssize_t size = recv(process->socket, room, starting ? CHUNK : sizeof notices, MSG_DONTWAIT);
+    const struct driver *driver = process->runner->options->driver;
+    int given[2] = {-1, -1};
+    ssize_t size = sp_receive_some(process->socket, room, starting ? CHUNK : sizeof notices, MSG_DONTWAIT, given);
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
         sp_process_close_socket(process);
+    if (given[0] >= 0 && driver && driver->filter)
+        driver->take_listener(driver->context, given[0]);
     if (size <= 0 || !starting)
         return;
     process->in.size += (size_t)size;

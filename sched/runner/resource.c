@@ -284,6 +284,7 @@ bool sp_resource_advance(struct resource_state *resource) {
         free(what);
     }
     changed |= sp_leases_hand_out(resource);
+    changed |= keeper->broken.at && refuse_calls(resource);
     /* What it waits for may ask for a reset of a resource that has had its turn. */
     uint32_t awaited = count_awaited(resource);
     if (resource->phase != RESOURCE_STOPPING)

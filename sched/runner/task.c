@@ -4,6 +4,7 @@
 #include "sched/runner/executable.h"
 #include "sched/runner/group.h"
 #include "sched/runner/job_leases.h"
+#include "sched/runner/driver.h"
 
 #include <stdlib.h>
 #include <stdio.h>
@@ -49,6 +50,9 @@ static void send_task(struct task *task) {
     struct buffer tail = {0};
     if (parts & PART_PREPARE) {
         sp_buffer_add(&tail, job->now.units.runs, job->outcomes.end - job->outcomes.first);
+        const struct driver *driver = job->runner->options->driver;
+        if (driver && driver->filter && (task->work.filter_size = (uint32_t)driver->filter->size))
+            sp_buffer_add(&tail, driver->filter->data, driver->filter->size);
         put_endpoints(job, job->now.leases, true, &tail);
     }
     if (parts & PART_RETRY)

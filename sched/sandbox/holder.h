@@ -5,6 +5,7 @@
 
 #include "sched/plan/selection.h"
 #include "sched/sandbox/sandbox.h"
+#include "sched/base/file.h"
 
 #include <netinet/in.h>
 #include <sys/stat.h>
@@ -69,8 +70,6 @@ __attribute__((format(printf, 2, 3))) void sp_reply_text(enum sandbox_news news,
 __attribute__((format(printf, 2, 3))) void sp_sandbox_require(bool ok, const char *doing, ...);
 
 /* paths.c */
-/* The rest of `path` if it is `directory` ("") or below it ("/a/b"); else NULL. */
-const char *sp_path_below(const char *path, const char *directory);
 /* From the root, without `.`, `..` or a last slash. The caller frees it. */
 char *sp_path_join(const char *directory, const char *path);
 bool sp_make_parents(const char *path);

@@ -8,13 +8,6 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-const char *sp_path_below(const char *path, const char *directory) {
-    size_t size = strlen(directory);
-    if (strncmp(path, directory, size) != 0)
-        return NULL;
-    return !path[size] || path[size] == '/' ? path + size : size == 1 ? path : NULL;
-}
-
 char *sp_path_join(const char *directory, const char *path) {
     char *whole = sp_format("%s/%s", *path == '/' ? "" : directory, path);
     struct buffer joined = {0};

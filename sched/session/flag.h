@@ -11,7 +11,7 @@
 enum flag_kind {
     FLAG_SWITCH,  /* bool */
     FLAG_TEXT,    /* const char *; not empty */
-    FLAG_WORDS,   /* struct words; may be repeated; only for the common flags */
+    FLAG_WORDS,   /* struct words; may be repeated; a command frees its own */
     FLAG_COUNT,   /* uint32_t, from `least` to `most` */
     FLAG_DECIMAL, /* double, above 0 and up to `most` */
     FLAG_PARSED   /* whatever `parse` writes */

@@ -124,6 +124,8 @@ void sp_class_run_serve(struct lane *lane, const struct work *work, struct reade
                                 ? add_class_run(lane->worker, work, tail)
                                 : find_class_run(lane->worker, work->serial, false);
     set_class_run(lane, run);
+    if (work->parts & PART_PREPARE && work->filter_size)
+        sp_audit_trace(lane, sp_get_bytes(tail, work->filter_size), work->filter_size);
     if (work->parts & PART_PREPARE)
         prepare(lane, run, tail);
     if (work->parts & PART_OPEN_SHARED && run->prepared)

@@ -37,12 +37,20 @@ test_memory() {
     expect_text 'note: 32 bytes were allocated in the test reminders/say_how_long_is_left'
 }
 
+test_a_file_and_an_order() {
+    audit --propose proposed.yaml "$(example gallery/sharing)"
+    expect_verdicts 'invoices undeclared-sharing' 'search order-dependence'
+    expect_text "specs 'invoices' and 'receipts' share $(pwd -P)/draft.txt"
+    expect_text "spec 'search' needs $(pwd -P)/index.txt, which only spec 'indexing' creates"
+    expect_match "sharing.c:[0-9]+: give spec 'receipts' (sp_sandbox\(\)|sp_lock\(\"draft.txt\"\))$"
+}
+
 test_the_shop_is_honest() {
     audit "$(example shop/sqlite/specs)"
     expect_verdicts
     expect_all_proven
     expect_match '^0 findings in 12 specs'
-    expect_match '^not covered: reads, writes that are undone within one body'
+    expect_match '^not covered: reads of data, and writes that are undone within one body'
 }
 
 test_our_own_specs_are_honest() {

@@ -31,7 +31,8 @@ lease: base contracts model protocol
 runner: base contracts model protocol process reap plan sandbox lease
 session: base model protocol process reap plan history report runner
 programs: base contracts contracts/providers model process step declare worker plan session
-audit: base contracts protocol process plan report runner session
+footprint: base contracts model plan
+audit: base contracts model protocol process plan report runner session footprint
 bisect: base process history report session
 cost: base model process plan report session
 cli: base protocol process declare worker history report session audit bisect cost'

@@ -1,0 +1,27 @@
+/* The system calls that name something shared, and what each is about to do to it. */
+#ifndef SCHED_FOOTPRINT_SYSCALLS_H
+#define SCHED_FOOTPRINT_SYSCALLS_H
+
+#include "sched/base/buffer.h"
+#include "sched/footprint/footprints.h"
+
+#include <linux/seccomp.h>
+
+/* Zero at first, but for the fields that it borrows. */
+struct syscall_reader {
+    struct footprints *footprints;
+    /* Whether a lease of the running spec has this path, or this port's number. */
+    bool (*is_leased)(void *context, const char *name);
+    void *context;
+    int *numbers;       /* by row of the table */
+    json_t *hard_links; /* the first name of each file that has several */
+    unsigned first_port, last_port; /* that the kernel hands out */
+};
+
+/* Appends a seccomp filter that has the kernel tell of them. It stays empty if none can be made. */
+void sp_syscalls_open(struct syscall_reader *reader, struct buffer *filter);
+/* Adds it to the spec's footprint, while its thread waits. */
+void sp_syscalls_read(struct syscall_reader *reader, uint32_t spec, const struct seccomp_notif *notice);
+void sp_syscalls_close(struct syscall_reader *reader);
+
+#endif
