@@ -19,6 +19,8 @@ source "$BUILD_DIR/tests/settings.sh"
 # Whatever runs these tests must not change what the program under test prints.
 unset GITHUB_ACTIONS GITHUB_STEP_SUMMARY NO_COLOR CLICOLOR_FORCE FORCE_COLOR
 
+export XDG_CACHE_HOME=$BUILD_DIR/cache
+
 # fail MESSAGE: ends the test, showing where, and what the last `run` printed.
 fail() {
     local frame stream

@@ -18,6 +18,11 @@ const char *sp_call_url_escape(sp_op *op, const char *text, const char *kept);
 /* The provider has judged how its newest server ended, so no failure is added for its status. */
 void sp_call_excuse_server(sp_op *op);
 
+/* False under --no-cache. */
+bool sp_call_may_cache(sp_op *op);
+/* In `start`: the resource is as sp_setup would leave it already. */
+void sp_call_skip_setup(sp_op *op);
+
 /* A part of sp_op_endpoint(op), or NULL. */
 const char *sp_call_part(sp_op *op, const char *name);
 /* The next server writes on in the log of the one before it. Returns that, or NULL. */

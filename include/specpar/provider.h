@@ -88,6 +88,9 @@ __attribute__((noreturn, format(printf, 2, 3))) void sp_op_fail(sp_op *op, const
 /* In `snapshot`: one piece of data, such as a row (`group` is its table) or a file. No two have the
  * same group and key. Reports show those two; of the bytes only a digest is kept. */
 void sp_op_entry(sp_op *op, const char *group, const char *key, const void *bytes, size_t size);
+/* In `snapshot`: all the entries that the group had at the last snapshot of this endpoint are still as they
+ * were, so this one gives only the group's new entries. That keeps an audit's time from growing with the data. */
+void sp_op_entries_stay(sp_op *op, const char *group);
 /* In `snapshot`: one object could not be read, or not all of it. The audit goes on, and proves no
  * promise that the object could break. `group` names a whole group, such as a table. For less than
  * that, give "GROUP KEY", as reports show an entry: it also stands for the keys that start with

@@ -156,8 +156,8 @@ void sp_contents_prepare(struct audit *audit, uint32_t spec, enum audit_mode aud
         if (among_others && audit_mode != AUDIT_NO_TEARDOWN) {
             struct change_sample *met = &subject->evidence[i].met;
             free(met->changes.items);
-            met->changes =
-                sp_inventory_extras(&contents->shared, &subject->spec, KEPT_CHANGES, &met->total);
+            /* Only a spec that has failed is run again, and only then is a sample worth a pass over all. */
+            met->changes = sp_inventory_extras(&contents->shared, &subject->spec, audit_mode == AUDIT_OBSERVE ? 0 : KEPT_CHANGES, &met->total);
         }
         if (sp_cleanup_of(claim) == CLEANUP_NAMESPACE && !contents->knows_bystander)
             contents->knows_bystander = take_snapshot(audit, claim->resource, true, baseline, NULL);

@@ -14,11 +14,12 @@ enum moment {
 };
 
 struct entry {
-    char *group; /* shared with the entry before, if that has the same */
+    const char *group; /* a name among the groups, which own theirs */
     char *key;
     char *reason; /* of an unreadable object: the first that was given */
     uint64_t digests[MOMENT_COUNT];
     struct origin origin;
+    size_t *members, member_count; /* of a group */
     bool present[MOMENT_COUNT];
 };
 
@@ -43,30 +44,48 @@ static void make_room(struct inventory *inventory) {
         *find_slot(inventory, inventory->entries[i].group, inventory->entries[i].key) = i + 1;
 }
 
-static struct entry *add(struct inventory *inventory, const char *group, const char *key) {
+/* A new one has no group yet. */
+static struct entry *find_or_add(struct inventory *inventory, const char *group, const char *key) {
     make_room(inventory);
     size_t *slot = find_slot(inventory, group, key);
     if (!*slot) {
-        char *last = inventory->count ? inventory->entries[inventory->count - 1].group : NULL;
-        *APPEND(inventory->entries, inventory->count) = (struct entry){
-            last && strcmp(last, group) == 0 ? last : sp_copy(group), .key = sp_copy(key)};
+        APPEND(inventory->entries, inventory->count)->key = sp_copy(key);
         *slot = inventory->count;
     }
-    inventory->entries[*slot - 1].present[AT_NEXT] = true;
     return &inventory->entries[*slot - 1];
+}
+
+static struct entry *add_name(struct inventory **names, const char *name) {
+    if (!*names)
+        *names = sp_alloc(1, sizeof **names);
+    struct entry *entry = find_or_add(*names, name, "");
+    entry->group = entry->group ? entry->group : sp_copy(name);
+    return entry;
 }
 
 void sp_inventory_add(struct inventory *inventory, const char *group, const char *key,
                       uint64_t digest) {
+    struct entry *entry = find_or_add(inventory, group, key);
+    if (!entry->group) {
+        struct entry *owner = add_name(&inventory->groups, group);
+        entry->group = owner->group;
+        *APPEND(owner->members, owner->member_count) = inventory->count - 1;
+    }
+    if (!entry->present[AT_NEXT])
+        *APPEND(inventory->given, inventory->given_count) = (size_t)(entry - inventory->entries);
+    entry->present[AT_NEXT] = true;
     /* A sum, so that the order does not matter should a provider give one key twice. */
-    add(inventory, group, key)->digests[AT_NEXT] += digest;
+    entry->digests[AT_NEXT] += digest;
+}
+
+void sp_inventory_keep(struct inventory *inventory, const char *group) {
+    add_name(&inventory->groups, group)->present[AT_NEXT] = true;
 }
 
 void sp_inventory_add_unreadable(struct inventory *inventory, const char *object,
                                  const char *reason) {
-    if (!inventory->unreadable)
-        inventory->unreadable = sp_alloc(1, sizeof *inventory->unreadable);
-    struct entry *entry = add(inventory->unreadable, object, "");
+    struct entry *entry = add_name(&inventory->unreadable, object);
+    entry->present[AT_NEXT] = true;
     if (!entry->reason)
         entry->reason = sp_copy(reason);
 }
@@ -134,12 +153,13 @@ static void compare_objects(const struct inventory *inventory, enum moment from,
     free((void *)members);
 }
 
-static struct changes compare(const struct inventory *inventory, enum moment from, enum moment to) {
+/* Of the `count` entries at `indexes`, or with NULL of all. */
+static struct changes compare(const struct inventory *inventory, const size_t *indexes, size_t count, enum moment from, enum moment to) {
     struct changes changes = {0};
     if (inventory->unreadable)
         compare_objects(inventory, from, to, &changes);
-    for (size_t i = 0; i < inventory->count; i++) {
-        const struct entry *entry = &inventory->entries[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct entry *entry = &inventory->entries[indexes ? indexes[i] : i];
         if (differs(entry, from, to) && !is_unknown(inventory, entry, from) &&
             !is_unknown(inventory, entry, to))
             *APPEND(changes.items, changes.count) = change_of(entry, from, to);
@@ -152,21 +172,53 @@ static void carry(struct entry *entry, enum moment from, enum moment to) {
     entry->digests[to] = entry->digests[from];
 }
 
+static int by_index(const void *a, const void *b) {
+    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
+}
+
+/* Adds to `given` all else that may have changed, so that no group that stays need be looked at.
+ * Only the rules for unreadable objects need every entry. */
+static void list_candidates(struct inventory *inventory) {
+    for (size_t i = 0; inventory->groups && i < inventory->groups->count; i++) {
+        struct entry *group = &inventory->groups->entries[i];
+        for (size_t j = 0; (!group->present[AT_NEXT] || inventory->unreadable) && j < group->member_count; j++) {
+            struct entry *entry = &inventory->entries[group->members[j]];
+            if (entry->present[AT_NEXT] || !entry->present[AT_LAST])
+                continue;
+            *APPEND(inventory->given, inventory->given_count) = group->members[j];
+            if (group->present[AT_NEXT])
+                carry(entry, AT_LAST, AT_NEXT);
+        }
+        group->present[AT_NEXT] = false;
+    }
+    if (inventory->given_count)
+        qsort(inventory->given, inventory->given_count, sizeof *inventory->given, by_index);
+}
+
+static struct entry *candidate(struct inventory *inventory, size_t number) {
+    return number < inventory->given_count ? &inventory->entries[inventory->given[number]] : &inventory->unreadable->entries[number - inventory->given_count];
+}
+
 struct changes sp_inventory_settle(struct inventory *inventory, struct origin origin) {
-    for (struct inventory *part = inventory; part; part = part->unreadable)
-        for (size_t i = 0; i < part->count; i++) {
-            struct entry *entry = &part->entries[i];
-            if (entry->present[AT_NEXT] && !entry->present[AT_LAST] &&
-                !is_unknown(part, entry, AT_LAST))
-                entry->origin = origin;
-        }
-    struct changes changes = compare(inventory, AT_LAST, AT_NEXT);
-    for (struct inventory *part = inventory; part; part = part->unreadable)
-        for (size_t i = 0; i < part->count; i++) {
-            carry(&part->entries[i], AT_NEXT, AT_LAST);
-            part->entries[i].present[AT_NEXT] = false;
-            part->entries[i].digests[AT_NEXT] = 0;
-        }
+    list_candidates(inventory);
+    size_t given = inventory->given_count, count = given + (inventory->unreadable ? inventory->unreadable->count : 0);
+    for (size_t i = 0; i < count; i++) {
+        struct entry *entry = candidate(inventory, i);
+        if (entry->present[AT_NEXT] && !entry->present[AT_LAST] && (i >= given || !is_unknown(inventory, entry, AT_LAST)))
+            entry->origin = origin;
+    }
+    struct changes changes = compare(inventory, inventory->given, given, AT_LAST, AT_NEXT);
+    for (size_t i = 0; i < count; i++) {
+        struct entry *entry = candidate(inventory, i);
+        if (i < given && !entry->present[AT_BASELINE])
+            inventory->extra_count += (size_t)entry->present[AT_NEXT] - entry->present[AT_LAST];
+        carry(entry, AT_NEXT, AT_LAST);
+        entry->present[AT_NEXT] = false;
+        entry->digests[AT_NEXT] = 0;
+    }
+    free(inventory->given);
+    inventory->given = NULL;
+    inventory->given_count = 0;
     return changes;
 }
 
@@ -177,7 +229,7 @@ static int by_name(const void *a, const void *b) {
 }
 
 struct changes sp_inventory_drift(const struct inventory *inventory) {
-    struct changes changes = compare(inventory, AT_BASELINE, AT_LAST);
+    struct changes changes = compare(inventory, NULL, inventory->count, AT_BASELINE, AT_LAST);
     if (changes.count)
         qsort(changes.items, changes.count, sizeof *changes.items, by_name);
     return changes;
@@ -186,8 +238,9 @@ struct changes sp_inventory_drift(const struct inventory *inventory) {
 struct changes sp_inventory_extras(const struct inventory *inventory,
                                    const struct audited_spec *spec, size_t limit, size_t *total) {
     struct changes changes = {0};
-    *total = 0;
-    for (int others = 0; others < 2; others++)
+    bool is_counted = !limit && !inventory->unreadable;
+    *total = is_counted ? inventory->extra_count : 0;
+    for (int others = 0; !is_counted && others < 2; others++)
         for (size_t i = 0; i < inventory->count; i++) {
             const struct entry *entry = &inventory->entries[i];
             if (entry->present[AT_LAST] && !entry->present[AT_BASELINE] &&
@@ -208,6 +261,7 @@ struct changes sp_inventory_unreadable(const struct inventory *inventory, bool e
 }
 
 void sp_inventory_adopt(struct inventory *inventory) {
+    inventory->extra_count = 0;
     for (struct inventory *part = inventory; part; part = part->unreadable)
         for (size_t i = 0; i < part->count; i++) {
             carry(&part->entries[i], AT_LAST, AT_BASELINE);
@@ -216,20 +270,27 @@ void sp_inventory_adopt(struct inventory *inventory) {
 }
 
 static void free_entries(struct inventory *inventory) {
-    for (size_t i = inventory->count; i-- > 0;) {
-        if (!i || inventory->entries[i].group != inventory->entries[i - 1].group)
-            free(inventory->entries[i].group);
+    for (size_t i = 0; i < inventory->count; i++) {
         free(inventory->entries[i].key);
         free(inventory->entries[i].reason);
+        free(inventory->entries[i].members);
     }
     free(inventory->entries);
     free(inventory->slots);
 }
 
+static void free_names(struct inventory *names) {
+    for (size_t i = 0; names && i < names->count; i++)
+        free((char *)names->entries[i].group);
+    if (names)
+        free_entries(names);
+    free(names);
+}
+
 void sp_inventory_free(struct inventory *inventory) {
-    if (inventory->unreadable)
-        free_entries(inventory->unreadable);
-    free(inventory->unreadable);
+    free_names(inventory->unreadable);
+    free_names(inventory->groups);
     free_entries(inventory);
+    free(inventory->given);
     *inventory = (struct inventory){0};
 }

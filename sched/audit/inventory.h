@@ -10,12 +10,18 @@ struct inventory {
     size_t count;
     size_t *slots; /* a hash table of indexes, from 1 */
     size_t slot_count;
+    size_t extra_count; /* in the last snapshot, and not in the baseline */
+    size_t *given, given_count; /* the entries of the snapshot that is under way */
+    struct inventory *groups; /* or NULL; its keys are "", and those that are given stay */
     struct inventory *unreadable; /* or NULL; its groups are the objects, and its keys are "" */
 };
 
 /* Takes one entry of the snapshot that is under way. */
 void sp_inventory_add(struct inventory *inventory, const char *group, const char *key,
                       uint64_t digest);
+
+/* That snapshot also has all the entries that the group had in the last. */
+void sp_inventory_keep(struct inventory *inventory, const char *group);
 
 /* Takes an object that it could not read, named as for sp_op_unreadable. An entry that is missing
  * from such an object is unknown, so it is never a change. That the object became unreadable, or

@@ -90,6 +90,11 @@ static void write_spec(const struct proposal *proposal, uint32_t index, struct b
         sp_buffer_puts(&lines->text, "\n");
         free(line);
     }
+    if (!proposal->plan.specs[index].spec->is_program && proposal->audit->subjects[index].verdicts[PROMISE_ORDER].standing == STANDING_BROKEN) {
+        sp_buffer_puts(&lines->text, "no option orders specs in C, so have spec '");
+        sp_sheet_name(lines, spec->name);
+        sp_buffer_puts(&lines->text, "' create what it needs\n");
+    }
     sp_buffer_free(&options);
 }
 

@@ -43,9 +43,9 @@ const struct cli_command sp_cost_command = {
     .name = "cost",
     .summary = "show where the time goes, and what each isolation mode would cost",
     .description =
-        "Runs the suite as declared and under each isolation mode, and shows the calls, time and\n"
-        "memory of each scope, for the whole and for the dearest specs (-v: all, -q: none), then\n"
-        "advice. The status is 1 if the suite fails as declared or is over --max-multiplier.\n",
+        "Runs the suite as declared and under each isolation mode, and shows the whole, the specs\n"
+        "for which the mode matters, and advice; -v adds each scope's calls, time and memory.\n"
+        "The status is 1 if the suite fails as declared or is over --max-multiplier.\n",
     .takes_executables = true,
     .groups = FLAGS_ALL,
     .omitted = (const char *const[]){PLAIN_RUN_FLAGS, NULL},

@@ -1,6 +1,7 @@
 #include "sched/cost/cost.h"
 
 #include "sched/base/memory.h"
+#include "sched/cost/predict.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -92,6 +93,27 @@ struct cost_spec *sp_cost_find(const struct cost *cost, const struct plan *plan,
     return found && !strcmp(found->name, plan->specs[spec].name) ? found : NULL;
 }
 
+/* Forks make one instance, as a single one does, but are the same only for one test. */
+void sp_cost_find_equals(struct cost *cost, const struct plan *plan) {
+    for (uint32_t i = 0; i < plan->spec_count; i++) {
+        struct cost_spec *spec = sp_cost_find(cost, plan, i);
+        uint32_t first = plan->specs[i].spec->node, count = sp_plan_catalogue(plan, i)->nodes[first].end - first;
+        struct calls *once = sp_alloc(count, sizeof *once);
+        struct prediction counts[MODE_COUNT];
+        for (uint32_t j = 0; j < count; j++)
+            once[j] = (struct calls){1, 1};
+        for (int mode = 0; spec && mode < MODE_COUNT; mode++) {
+            sp_mode applied = mode == AS_DECLARED ? spec->mode : (sp_mode)mode;
+            counts[mode] = sp_cost_predict(plan, i, applied, once);
+            counts[mode].instances = applied == SP_FORK_PER_LEAF && spec->test_count > 1 ? 0 : counts[mode].instances;
+            for (int other = mode - 1; other >= 0 && !spec->cells[mode].rejection; other--)
+                if (!spec->cells[other].rejection && !memcmp(&counts[other], &counts[mode], sizeof *counts))
+                    spec->cells[mode].same_as = other + 1;
+        }
+        free(once);
+    }
+}
+
 static int ascending(const void *a, const void *b) {
     uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
     return (x > y) - (x < y);
@@ -117,13 +139,26 @@ static void summarize_samples(struct cell *cell) {
     free(values);
 }
 
-static void summarize_spec(struct cost_spec *spec) {
+static bool is_within_spread(const struct cell *cell, const struct cell *single) {
+    return cell->sample_count && single->sample_count && cell->least.values[SETUP] <= single->most.values[SETUP] && single->least.values[SETUP] <= cell->most.values[SETUP];
+}
+
+static void summarize_spec(struct cost_spec *spec, bool predicts) {
     for (struct cell *cell = spec->cells; cell < spec->cells + MODE_COUNT; cell++) {
+        if (cell->same_as && !predicts) {
+            const struct cell *same = &spec->cells[cell->same_as - 1];
+            free(cell->samples);
+            free(cell->failure);
+            cell->samples = memcpy(sp_alloc(same->sample_count + 1, sizeof *same->samples), same->sample_count ? same->samples : &same->median, same->sample_count * sizeof *same->samples);
+            cell->sample_count = same->sample_count;
+            cell->failure = same->failure ? sp_copy(same->failure) : NULL;
+        }
         summarize_samples(cell);
         cell->predicted = median_of(cell->predictions, cell->prediction_count);
     }
     const struct cell *single = &spec->cells[SP_SINGLE_INSTANCE];
     for (struct cell *cell = spec->cells; cell < spec->cells + MODE_COUNT; cell++) {
+        cell->is_as_single = !single->failure && is_within_spread(cell, single);
         if (single->sample_count && (!single->failure || cell == single))
             cell->baseline = single->median.values[SETUP];
         else
@@ -132,8 +167,39 @@ static void summarize_spec(struct cost_spec *spec) {
     }
 }
 
-static void summarize_whole(struct cost *cost, int mode) {
+/* Where not all specs ran under the mode: the run as declared, with each spec's figures exchanged. Its time
+ * changes as the least that the slots allow does. */
+static struct cost_sample combine(const struct cost *cost, int mode, uint32_t round) {
+    struct cost_sample sum = cost->whole[AS_DECLARED].samples[round], parts[2] = {0};
+    uint64_t longest[2] = {0};
+    for (uint32_t i = 0; i < 2 * cost->spec_count; i++) {
+        const struct cell *cell = &cost->specs[i / 2].cells[i % 2 ? mode : AS_DECLARED];
+        for (int value = 0; round < cell->sample_count && value < VALUE_COUNT; value++)
+            parts[i % 2].values[value] += cell->samples[round].values[value];
+        if (round < cell->sample_count && cell->samples[round].values[ELAPSED] > longest[i % 2])
+            longest[i % 2] = cell->samples[round].values[ELAPSED];
+    }
+    for (int i = 0; i < 2; i++)
+        parts[i].values[ELAPSED] = parts[i].values[ELAPSED] / cost->jobs > longest[i] ? parts[i].values[ELAPSED] / cost->jobs : longest[i];
+    for (int value = 0; value < VALUE_COUNT; value++)
+        sum.values[value] = (sum.values[value] > parts[0].values[value] ? sum.values[value] - parts[0].values[value] : 0) + parts[1].values[value];
+    return sum;
+}
+
+static void summarize_whole(struct cost *cost, int mode, bool predicts) {
     struct cell *whole = &cost->whole[mode];
+    for (uint32_t i = 0; i < cost->spec_count && !predicts; i++) {
+        const struct cell *cell = &cost->specs[i].cells[mode];
+        whole->reused += cell->same_as != 0;
+        if (cell->failure && !whole->failure)
+            whole->failure = sp_copy(cell->failure);
+    }
+    if (whole->reused) {
+        whole->sample_count = cost->whole[AS_DECLARED].sample_count;
+        whole->samples = sp_resize(whole->samples, whole->sample_count, sizeof *whole->samples);
+        for (uint32_t i = 0; i < whole->sample_count; i++)
+            whole->samples[i] = combine(cost, mode, i);
+    }
     summarize_samples(whole);
     const char *rejection = NULL;
     for (uint32_t i = 0; i < cost->spec_count; i++) {
@@ -151,18 +217,21 @@ static void summarize_whole(struct cost *cost, int mode) {
         whole->rejection = sp_copy(rejection);
 }
 
-void sp_cost_summarize(struct cost *cost) {
+void sp_cost_summarize(struct cost *cost, bool predicts) {
+    const struct cell *single = &cost->whole[SP_SINGLE_INSTANCE];
     for (uint32_t i = 0; i < cost->spec_count; i++)
-        summarize_spec(&cost->specs[i]);
+        summarize_spec(&cost->specs[i], predicts);
     for (int mode = 0; mode < MODE_COUNT; mode++)
-        summarize_whole(cost, mode);
+        summarize_whole(cost, mode, predicts);
+    for (struct cell *cell = cost->whole; cell < cost->whole + MODE_COUNT; cell++)
+        cell->is_as_single = !single->failure && cell->left_out == single->left_out && is_within_spread(cell, single);
 }
 
 double sp_cost_multiplier(const struct cell *cell) {
     if (cell->rejection || cell->baseline < NOISE_FLOOR)
         return 0;
     uint64_t setup = cell->sample_count ? cell->median.values[SETUP] : cell->predicted;
-    return (double)setup / (double)cell->baseline;
+    return cell->is_as_single ? 1 : (double)setup / (double)cell->baseline;
 }
 
 double sp_cost_declared_multiplier(const struct cost_spec *spec) {

@@ -55,11 +55,13 @@ struct cell {
     uint64_t *predictions; /* of SETUP, one from each run as declared */
     uint32_t sample_count, prediction_count;
     uint64_t predicted_instances;
+    int same_as; /* 1 + an earlier mode that makes the same instances, whose runs stand for this one's; or 0 */
     /* The rest is filled in by sp_cost_summarize. */
     struct cost_sample median, least, most;
     uint64_t predicted;
     uint64_t baseline; /* the SETUP of the same specs as single instances */
-    uint32_t left_out; /* in the whole: how many specs the checker rejected */
+    uint32_t left_out, reused; /* in the whole: how many specs the checker rejected, and were not run again */
+    bool is_as_single; /* its setup differs from the baseline by no more than the runs do */
 };
 
 struct cost_spec {
@@ -84,6 +86,7 @@ struct cost_resource {
     struct place place;
     bool offers_namespaces;
     uint32_t user_count;
+    uint64_t start;
     uint64_t wait;     /* of specs for its lease */
     uint64_t critical; /* on the critical path: its start, and specs that queued for it */
 };
@@ -106,11 +109,14 @@ struct cost *sp_cost_new(const struct plan *plan);
 /* The figures of a spec of any plan over the same executables; NULL if it has none. */
 struct cost_spec *sp_cost_find(const struct cost *cost, const struct plan *plan, uint32_t spec);
 
+/* Once the rejections are known: sets each cell's `same_as`. */
+void sp_cost_find_equals(struct cost *cost, const struct plan *plan);
+
 /* A reporter that adds one run under `mode` to the figures. The caller destroys it. */
 struct reporter *sp_cost_meter(struct cost *cost, int mode);
 
-/* Call it once, after at least one run as declared. */
-void sp_cost_summarize(struct cost *cost);
+/* Call it once, after at least one run as declared. With `predicts`, there are no others. */
+void sp_cost_summarize(struct cost *cost, bool predicts);
 
 /* The cell's setup time, measured or else predicted, over its baseline; 0 if that is too short to
  * mean anything. */

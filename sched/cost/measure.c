@@ -16,8 +16,30 @@
 
 enum {
     DEFAULT_RUNS = 3,
-    SHOWN_SPECS = 10
+    SHOWN_SPECS = 3
 };
+
+/* Says how far the runs are: in place on a terminal, and else now and then. */
+struct cost_progress {
+    struct reporter reporter;
+    bool is_live, is_quiet;
+    uint32_t run, run_count, specs_done;
+    int mode;
+    uint64_t shown_at;
+};
+
+static bool show_progress(struct reporter *self, const struct event *event, struct buffer *error) {
+    (void)error;
+    struct cost_progress *progress = (struct cost_progress *)self;
+    progress->specs_done = event->kind == EVENT_RUN_STARTED ? 0 : progress->specs_done + (event->kind == EVENT_SPEC_ENDED);
+    if (progress->is_quiet || (event->kind != EVENT_RUN_STARTED && event->kind != EVENT_SPEC_ENDED) ||
+        sp_now() - progress->shown_at < (progress->is_live ? SECOND / 10 : 5 * SECOND))
+        return true;
+    progress->shown_at = sp_now();
+    fprintf(stderr, "run %u of %u, %s: %u of %u specs%s", progress->run, progress->run_count, sp_cost_mode_name(progress->mode),
+            progress->specs_done, event->plan->spec_count, progress->is_live ? "\033[K\r" : "\n");
+    return true;
+}
 
 /* Records which specs the checker would reject under `mode`. */
 static void find_rejections(struct cost *cost, const struct session *session, sp_mode mode) {
@@ -47,11 +69,16 @@ static enum exit_status survey(const struct options *options, struct cost **cost
         *cost = sp_cost_new(&session.plan);
         for (sp_mode mode = SP_SINGLE_INSTANCE; mode <= SP_FORK_PER_LEAF; mode++)
             find_rejections(*cost, &session, mode);
+        sp_cost_find_equals(*cost, &session.plan);
         if (!(*cost)->spec_count)
             status = sp_complain(STATUS_USAGE, "every selected test is disabled");
     }
     sp_session_close(&session);
     return status;
+}
+
+static bool runs_under(const struct cost_spec *spec, int mode) {
+    return !spec->cells[mode].rejection && !spec->cells[mode].same_as;
 }
 
 static enum exit_status drop_rejected(const struct cost *cost, struct plan *plan, int mode) {
@@ -60,7 +87,7 @@ static enum exit_status drop_rejected(const struct cost *cost, struct plan *plan
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         const struct cost_spec *spec = sp_cost_find(cost, plan, i);
         known += spec != NULL;
-        keep[i] = spec && !spec->cells[mode].rejection;
+        keep[i] = spec && runs_under(spec, mode);
     }
     sp_plan_keep(plan, keep);
     free(keep);
@@ -70,7 +97,8 @@ static enum exit_status drop_rejected(const struct cost *cost, struct plan *plan
 }
 
 /* A test that fails is a finding here, and is in the figures. */
-static enum exit_status run_once(struct cost *cost, const struct options *given, int mode) {
+static enum exit_status run_once(struct cost *cost, const struct options *given, struct cost_progress *progress) {
+    int mode = progress->mode;
     struct options options = *given;
     options.quiet = true;
     options.run.count_bytes = true;
@@ -86,9 +114,9 @@ static enum exit_status run_once(struct cost *cost, const struct options *given,
     if (status == STATUS_PASSED && session.plan.spec_count) {
         struct reporter *reporters[] = {
             sp_cost_meter(cost, mode),
-            sp_error_reporter(stderr, sp_options_color(given, STDERR_FILENO))};
+            sp_error_reporter(stderr, sp_options_color(given, STDERR_FILENO)), &progress->reporter};
         status = sp_session_run(&session, reporters, COUNT_OF(reporters));
-        for (size_t i = 0; i < COUNT_OF(reporters); i++)
+        for (size_t i = 0; i < COUNT_OF(reporters) - 1; i++)
             reporters[i]->destroy(reporters[i]);
     }
     sp_session_close(&session);
@@ -101,18 +129,23 @@ static enum exit_status run_once(struct cost *cost, const struct options *given,
 static enum exit_status measure(struct cost *cost, const struct options *options,
                                 const struct cost_settings *settings) {
     uint32_t runs = settings->repeat ? settings->repeat : settings->predict ? 1 : DEFAULT_RUNS;
-    uint32_t modes = settings->predict ? 1 : MODE_COUNT;
-    bool live = !options->quiet && isatty(STDERR_FILENO);
-    enum exit_status status = STATUS_PASSED;
-    for (uint32_t i = 0; i < runs * modes && status == STATUS_PASSED; i++) {
-        int mode = (int)(i % modes), width = 0;
-        if (live)
-            width =
-                fprintf(stderr, "run %u of %u: %s\r", i + 1, runs * modes, sp_cost_mode_name(mode));
-        status = run_once(cost, options, mode);
-        if (live)
-            fprintf(stderr, "\r%*s\r", width, "");
+    int modes[MODE_COUNT];
+    uint32_t count = 0;
+    for (int mode = 0; mode < (settings->predict ? 1 : MODE_COUNT); mode++) {
+        uint32_t spec = 0;
+        while (spec < cost->spec_count && !runs_under(&cost->specs[spec], mode))
+            spec++;
+        modes[count] = mode;
+        count += spec < cost->spec_count;
     }
+    struct cost_progress progress = {{.report = show_progress}, sp_is_terminal(STDERR_FILENO), options->quiet, .run_count = runs * count, .shown_at = sp_now()};
+    enum exit_status status = STATUS_PASSED;
+    while (progress.run < progress.run_count && status == STATUS_PASSED) {
+        progress.mode = modes[progress.run++ % count];
+        status = run_once(cost, options, &progress);
+    }
+    if (progress.is_live && !progress.is_quiet)
+        fputs("\033[K", stderr);
     return status;
 }
 
@@ -180,7 +213,7 @@ enum exit_status sp_cost_measure(const struct options *options,
     if (status == STATUS_PASSED)
         status = measure(cost, options, settings);
     if (status == STATUS_PASSED) {
-        sp_cost_summarize(cost);
+        sp_cost_summarize(cost, settings->predict);
         /* The files come first, since a reader such as `head` may close the pipe. */
         bool written = write_file(json, cost, sp_cost_write_json, &error) &&
                        write_file(html, cost, sp_cost_write_html, &error);

@@ -107,6 +107,8 @@ static void add_step(struct meter *meter, const struct event *event) {
     if (meter->mode == AS_DECLARED && scope == SCOPE_LEASE_WAIT &&
         step->resource < meter->cost->resource_count)
         meter->cost->resources[step->resource].wait += step->end - step->start;
+    if (meter->mode == AS_DECLARED && scope == SCOPE_RESOURCE && step->kind != STEP_STOP && step->resource < meter->cost->resource_count)
+        meter->cost->resources[step->resource].start += step->end - step->start;
     sp_upkeep_add(meter->upkeep, event, scope);
     if (event->spec == NONE || sp_upkeep_divides(event, scope))
         return;
@@ -200,14 +202,15 @@ static void end_run(struct meter *meter, const struct event *event) {
         if (meter->mode == AS_DECLARED)
             predict(spec, event->plan, i);
     }
-    if (meter->mode == AS_DECLARED)
+    if (meter->mode == AS_DECLARED && meter->cost->resource_count)
         charge_critical_path(meter, event->plan);
 }
 
 static bool report(struct reporter *self, const struct event *event, struct buffer *error) {
     (void)error;
     struct meter *meter = (struct meter *)self;
-    sp_timeline_add(&meter->timeline, event);
+    if (meter->mode == AS_DECLARED && meter->cost->resource_count)
+        sp_timeline_add(&meter->timeline, event);
     if (event->kind == EVENT_RUN_STARTED)
         start_run(meter, event->plan);
     else if (event->kind == EVENT_STEP)

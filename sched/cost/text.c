@@ -11,7 +11,7 @@
 enum {
     LABEL_WIDTH = 15,
     COLUMN_WIDTH = 14,
-    LEAST_LINES = 10 /* of advice, and of specs that a mode does not suit */
+    LEAST_LINES = 3 /* of advice, and of specs that a mode does not suit */
 };
 
 /* The entry of a row in one column; empty if it has none. `value` indexes a sample. */
@@ -72,6 +72,8 @@ static struct figure times(double multiplier) {
 
 static struct figure multiplier_entry(const struct cell *cell, int value) {
     (void)value;
+    if (cell->is_as_single && sp_cost_multiplier(cell) > 0)
+        return figure_of("none");
     return sp_cost_multiplier(cell) > 0 ? times(sp_cost_multiplier(cell)) : (struct figure){0};
 }
 
@@ -99,7 +101,7 @@ static bool has_setup(const struct cell *cells) {
     return false;
 }
 
-static void add_table(struct buffer *out, const struct cost *cost, const struct cell *cells) {
+static void add_table(struct buffer *out, const struct cost *cost, const struct cell *cells, bool is_full) {
     sp_buffer_printf(out, " %*s", LABEL_WIDTH, "");
     for (int mode = 0; mode < MODE_COUNT; mode++)
         sp_buffer_printf(out, "%*s", COLUMN_WIDTH, sp_cost_mode_name(mode));
@@ -108,11 +110,15 @@ static void add_table(struct buffer *out, const struct cost *cost, const struct 
     add_row(out, cells, "instances", instances_entry, INSTANCES);
     if (has_setup(cells)) {
         add_row(out, cells, "setup", time_entry, SETUP);
-        add_row(out, cells, "  spread", spread_entry, SETUP);
-        add_row(out, cells, "  predicted", predicted_entry, 0);
+        if (is_full)
+            add_row(out, cells, "  spread", spread_entry, SETUP);
+        if (is_full || !cells[SP_INSTANCE_PER_TEST].sample_count)
+            add_row(out, cells, "  predicted", predicted_entry, 0);
         add_row(out, cells, "  multiplier", multiplier_entry, 0);
     }
     add_row(out, cells, "wall time", time_entry, ELAPSED);
+    if (!is_full)
+        return;
     add_row(out, cells, "  spread", spread_entry, ELAPSED);
     for (enum cost_scope scope = 0; scope < SCOPE_COUNT; scope++) {
         size_t start = out->size;
@@ -133,7 +139,7 @@ static void add_quoted(struct buffer *out, const char *name) {
     sp_buffer_puts(out, "'");
 }
 
-static void add_whole(struct buffer *out, const struct cost *cost) {
+static void add_whole(struct buffer *out, const struct cost *cost, bool is_full) {
     uint32_t runs = cost->whole[AS_DECLARED].sample_count;
     sp_buffer_printf(out, "The whole suite: %u spec%s, %" PRIu64 " test%s, -j%u, ",
                      cost->spec_count, sp_plural(cost->spec_count), cost->test_count,
@@ -142,12 +148,19 @@ static void add_whole(struct buffer *out, const struct cost *cost) {
         sp_buffer_printf(out, "the median of %u runs\n", runs);
     else
         sp_buffer_puts(out, "one run\n");
-    add_table(out, cost, cost->whole);
-    for (int mode = 0; mode < MODE_COUNT; mode++)
-        if (cost->whole[mode].left_out && !cost->whole[mode].rejection)
-            sp_buffer_printf(out, "  * %s is without %u spec%s that the checker rejects\n",
-                             sp_cost_mode_name(mode), cost->whole[mode].left_out,
-                             sp_plural(cost->whole[mode].left_out));
+    add_table(out, cost, cost->whole, is_full);
+    bool is_all_same = true, leaves_out = false;
+    for (int mode = SP_SINGLE_INSTANCE; mode < MODE_COUNT; mode++) {
+        const struct cell *cell = &cost->whole[mode];
+        is_all_same &= cell->reused + cell->left_out == cost->spec_count;
+        leaves_out |= cell->left_out && !cell->rejection;
+    }
+    if (leaves_out)
+        sp_buffer_puts(out, "  * without the specs for which the checker rejects the mode\n");
+    if (is_all_same)
+        sp_buffer_puts(out, "  Every mode makes the same instances, so only the declared one was run.\n");
+    if (!is_full)
+        return;
     sp_buffer_puts(out, "  Setup is the instance and context scopes, which a mode repeats. "
                         "A scope's row is calls: time.\n");
     if (!cost->counted_bytes)
@@ -155,10 +168,10 @@ static void add_whole(struct buffer *out, const struct cost *cost) {
                             "every executable.\n");
 }
 
-/* The most that any mode would spend on the spec. */
+/* What its own mode repeats, and a little of what the dearest would. */
 static uint64_t weight_of(const struct cost_spec *spec) {
-    return spec->cells[SP_INSTANCE_PER_TEST].predicted +
-           spec->cells[AS_DECLARED].median.values[ELAPSED];
+    uint64_t single = spec->cells[SP_SINGLE_INSTANCE].predicted;
+    return spec->cells[AS_DECLARED].predicted - single + (spec->cells[SP_INSTANCE_PER_TEST].predicted - single) / 10;
 }
 
 static int dearest_first(const void *a, const void *b) {
@@ -172,17 +185,20 @@ static void add_specs(struct buffer *out, const struct cost *cost, uint32_t show
     for (uint32_t i = 0; i < cost->spec_count; i++)
         specs[i] = &cost->specs[i];
     qsort(specs, cost->spec_count, sizeof(struct cost_spec *), dearest_first);
-    for (uint32_t i = 0; i < cost->spec_count && i < shown; i++) {
-        sp_buffer_puts(out, "\n");
+    for (uint32_t i = 0; i < cost->spec_count && i < shown && (shown == NONE || weight_of(specs[i]) >= MILLISECOND); i++) {
+        const struct cell *cells = specs[i]->cells;
+        sp_buffer_puts(out, shown == NONE ? "\n" : i ? "  " : "\nWhere the mode matters most\n  ");
         add_place(out, specs[i]->place);
         add_quoted(out, specs[i]->name);
-        sp_buffer_printf(out, ", %u test%s, declared %s\n", specs[i]->test_count,
+        sp_buffer_printf(out, ", %u test%s, declared %s", specs[i]->test_count,
                          sp_plural(specs[i]->test_count), sp_mode_name(specs[i]->mode));
-        add_table(out, cost, specs[i]->cells);
+        if (shown != NONE)
+            sp_buffer_printf(out, ": setup takes %s; %s as single, %s as per-test", sp_duration(cells[AS_DECLARED].predicted).text,
+                             sp_duration(cells[SP_SINGLE_INSTANCE].predicted).text, sp_duration(cells[SP_INSTANCE_PER_TEST].predicted).text);
+        sp_buffer_puts(out, "\n");
+        if (shown == NONE)
+            add_table(out, cost, cells, true);
     }
-    if (shown && shown < cost->spec_count)
-        sp_buffer_printf(out, "\n-v shows the other %u spec%s.\n", cost->spec_count - shown,
-                         sp_plural(cost->spec_count - shown));
     free(specs);
 }
 
@@ -216,7 +232,7 @@ static void add_misfits(struct buffer *out, const struct cost *cost, uint32_t li
         for (uint32_t i = 0; i < cost->spec_count; i++) {
             const struct cell *cells = cost->specs[i].cells;
             bool fails = cells[mode].failure && (mode == AS_DECLARED || !cells[0].failure);
-            if ((!fails && !cells[mode].rejection) || count++ >= limit)
+            if ((!fails && !cells[mode].rejection) || (limit != NONE && (!fails || cells[mode].same_as)) || count++ >= limit)
                 continue;
             sp_buffer_puts(out, count == 1 ? "\nModes that do not work\n" : "");
             add_misfit(out, &cost->specs[i], mode);
@@ -241,10 +257,12 @@ static void add_advice(struct buffer *out, const struct cost *cost, uint32_t lim
 
 void sp_cost_write_text(const struct cost *cost, uint32_t shown, struct buffer *out) {
     uint32_t lines = shown > LEAST_LINES ? shown : LEAST_LINES;
-    add_whole(out, cost);
+    add_whole(out, cost, shown == NONE);
     add_specs(out, cost, shown);
-    add_misfits(out, cost, lines);
+    add_misfits(out, cost, shown == NONE ? NONE : 1);
     add_advice(out, cost, lines);
+    if (shown && shown != NONE)
+        sp_buffer_puts(out, "-v shows every scope of every spec, as --json and --html do.\n");
 }
 
 bool sp_cost_write_overruns(const struct cost *cost, double limit, struct buffer *out) {

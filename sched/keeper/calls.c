@@ -34,7 +34,7 @@ void sp_local_resources_new(struct worker *worker) {
                  usual = run > DEFAULT_TIMEOUT_MS ? run : DEFAULT_TIMEOUT_MS;
         uint32_t timeout = resource->timeout_ms ? resource->timeout_ms : usual;
         worker->resources[i] = (struct local_resource){
-            .live = {.resource = resource, .code = &registry->resources[i], .timeout_ms = timeout},
+            .live = {.resource = resource, .code = &registry->resources[i], .timeout_ms = timeout, .ignores_cache = worker->setup.no_cache},
             .index = i,
             .list_lock = PTHREAD_MUTEX_INITIALIZER,
             .use_lock = PTHREAD_MUTEX_INITIALIZER};
@@ -114,7 +114,7 @@ static sp_op op_for(const struct open_namespace *entry) {
 /* `entry` is NULL for the resource as a whole. */
 static bool set_up(struct served_request *request, const struct open_namespace *entry) {
     const struct live_resource *live = &request->local->live;
-    return !live->resource->setup ||
+    return !live->resource->setup || live->skips_setup ||
            run(request, STEP_SETUP, (struct provider_step){op_for(entry), .body = call_setup, .data = entry ? entry->endpoint : live->endpoint});
 }
 
@@ -239,11 +239,15 @@ static void observe_unreadable(void *lane, const char *object, const char *reaso
                (struct observation){OBSERVED_UNREADABLE, .name = object, .detail = reason});
 }
 
+static void observe_staying(void *lane, const char *group) {
+    sp_observe(lane, NULL, (struct observation){OBSERVED_STAYING, .name = group});
+}
+
 static enum provider_status take_snapshot(struct served_request *request) {
     const struct open_namespace *entry = request->namespace ? find_namespace(request, false) : NULL;
     struct provider_step step = {{.namespace_endpoint = entry ? entry->endpoint : NULL,
                                   .entry = observe_entry,
-                                  .unreadable = observe_unreadable,
+                                  .unreadable = observe_unreadable, .stays = observe_staying,
                                   .sink = request->lane},
                                  .callback = request->provider->snapshot};
     return step.callback ? done_if(run(request, STEP_SNAPSHOT, step)) : PROVIDER_UNABLE;

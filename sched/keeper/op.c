@@ -52,6 +52,14 @@ const char *sp_op_endpoint(const sp_op *op) {
     return op->published ? op->published : "";
 }
 
+bool sp_call_may_cache(sp_op *op) {
+    return !op->live->ignores_cache;
+}
+
+void sp_call_skip_setup(sp_op *op) {
+    op->live->skips_setup = true;
+}
+
 const char *sp_call_part(sp_op *op, const char *name) {
     const char *endpoint = sp_op_endpoint(op);
     return op->namespace_endpoint || op->live->endpoint || op->published ? sp_endpoint_find(endpoint, name) : NULL;
@@ -137,6 +145,12 @@ void sp_op_entry(sp_op *op, const char *group, const char *key, const void *byte
     for (size_t i = 0; i < size; i++)
         digest = (digest ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
     op->entry(op->sink, group, key, digest);
+}
+
+void sp_op_entries_stay(sp_op *op, const char *group) {
+    if (!op->stays)
+        sp_op_fail(op, "sp_op_entries_stay is only for a provider's snapshot");
+    op->stays(op->sink, group);
 }
 
 void sp_op_unreadable(sp_op *op, const char *group, const char *reason) {

@@ -14,6 +14,7 @@ struct live_resource {
     char *endpoint;      /* owned; the caller of `start` sets it from what was published */
     struct buffer needed; /* the tail of its start */
     void *state;
+    bool ignores_cache, skips_setup;
     uint64_t opened_at;
     struct owned_things *owned; /* its directories and servers, from sp_live_resource_open on */
 };
@@ -31,6 +32,7 @@ struct sp_op {
     /* For `snapshot`: they receive sp_op_entry and sp_op_unreadable. The strings are borrowed. */
     void (*entry)(void *sink, const char *group, const char *key, uint64_t digest);
     void (*unreadable)(void *sink, const char *object, const char *reason);
+    void (*stays)(void *sink, const char *group);
     void *sink;
     uint64_t deadline; /* op.c works it out on first need */
 };

@@ -50,7 +50,7 @@ struct worker_setup {
     uint32_t lane_count;
     uint32_t timeout_ms; /* the run's, or 0 */
     int32_t host_view;   /* of its sandbox, or 0 */
-    bool count_bytes, trap;
+    bool count_bytes, trap, no_cache;
     bool has_fork_server; /* its executable has, or is about to */
     bool is_pool;         /* after_project falls to it */
 };

@@ -21,6 +21,7 @@ enum observation_kind {
                         */
     OBSERVED_BALANCE, /* the run left `value` more than it found; none comes if it cannot be told */
     OBSERVED_UNREADABLE, /* a snapshot could not read the object `name`, for the reason `detail` */
+    OBSERVED_STAYING, /* the group `name` still has all its entries of the last snapshot */
     OBSERVATION_KIND_COUNT
 };
 

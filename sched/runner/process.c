@@ -179,6 +179,7 @@ static void send_setup(struct process *process, int memory, bool has_fork_server
     command.setup.timeout_ms = options->timeout_ms;
     command.setup.count_bytes = options->count_bytes;
     command.setup.trap = options->trap;
+    command.setup.no_cache = options->no_cache;
     command.setup.host_view = process->group ? process->group->host_view : 0;
     command.setup.has_fork_server = has_fork_server;
     command.setup.is_pool = process->role == ROLE_POOL;

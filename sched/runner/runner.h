@@ -13,6 +13,7 @@ struct run_options {
     bool keep_failed;
     const struct system *system; /* see system.h; by default, processes */
     bool exit_skipped;           /* STATUS_SKIPPED if every test was skipped */
+    bool no_cache;
     bool trap;                   /* raise SIGTRAP at the first failed assertion */
     bool count_bytes;            /* fill in each step's `allocated` */
     const struct driver *driver; /* see driver.h; it needs processes */

@@ -12,7 +12,7 @@ enum flag_group {
     FLAGS_SCHEDULING = 1, /* jobs serialize isolation processes no-fork in-order */
     FLAGS_SELECTION = 2,  /* filter exclude tags failed shard durations unmarked launcher */
     FLAGS_CONTROL = 4, /* timeout fail-fast retries repeat shuffle keep-failed trap exit-skipped */
-    FLAGS_STATE = 8,   /* state-dir */
+    FLAGS_STATE = 8,   /* no-cache state-dir */
     FLAGS_OUTPUT = 16, /* quiet verbose color tap */
     FLAGS_ALL = 31
 };

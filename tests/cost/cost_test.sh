@@ -35,7 +35,7 @@ test_counts_under_every_mode() {
 }
 
 test_bytes_are_counted_or_unavailable() {
-    cost tree --repeat 1
+    cost tree --repeat 1 -v
     if has_jemalloc; then
         expect_json c.json '[.modes[].measured.scopes.instance.bytes / 1048576 | floor]' '[4,1,2,4,6,1]'
         expect_match '^    allocated +4\.[0-9]+ MiB'
@@ -56,7 +56,7 @@ test_predict_runs_once_and_weighs_the_tree() {
 }
 
 test_modes_that_do_not_work() {
-    cost 'needy crowd copies' --repeat 1
+    cost 'needy crowd copies' --repeat 1 -v
     expect_status 0
     expect_json c.json '[.specs[].modes | .single, .["fork-per-leaf"] | .code // .status]' \
         '["failed","passed","shared-instance","passed","passed","invalid-claim"]'
@@ -134,6 +134,24 @@ test_a_table_that_cannot_be_written() {
     expect_status 4
     expect_text "No space left on device" log
     expect_json c.json .runs 1
+}
+
+test_nine_specs_of_one_test_fit_a_screen_and_run_only_as_declared() {
+    echo '#include <specpar/specpar.h>
+#include <stdio.h>
+#include <unistd.h>
+static void note(void) { FILE *log = fopen("setups", "a"); fputs("\n", log); fclose(log); usleep(getpid() % 5 * 1000 + 1000); }' >nine.c
+    for i in {1..9}; do
+        echo "SP_SPEC(s$i); SP_BEFORE_SPEC(s$i) { note(); } SP_TEST(s$i, works) { sp_assert(true); }" >>nine.c
+    done
+    compile nine nine.c
+    run "$SPEC_PAR" cost --json c.json nine
+    expect_status 0
+    expect_equal "$(wc -l <setups)" 27 'setups, in three runs'
+    expect test "$(wc -l <"$OUT")" -le 24
+    expect_no_match '[0-9]x|take turns'
+    expect_json c.json '[.modes[], .specs[].modes[] | .multiplier] | unique' '[1]'
+    expect_json c.json '.specs[0].modes["per-test"] | [.same_as, .measured.instances]' '["declared",1]'
 }
 
 test_the_hint() {

@@ -106,7 +106,7 @@ test_server_is_killed_under_a_call_that_hangs() {
     kill -STOP "$checkpointer"
     touch go
     wait_until waits_for_checkpoint "$(cat held)"
-    session=$(pgrep -P "$server" -f 'DROP DATABASE')
+    session=$(pgrep -P "$server" -f '(CREATE|DROP) DATABASE')
     kill -STOP "$session"
     kill -KILL "$server"
     wait_until is_gone "$HOLDER" "$session" "$checkpointer"

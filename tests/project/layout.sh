@@ -11,7 +11,7 @@ contracts/providers/directory: contracts/providers
 contracts/providers/server: contracts/providers
 contracts/providers/redis: contracts/providers contracts/providers/server
 contracts/providers/sqlite: contracts/providers contracts/providers/directory
-contracts/providers/postgres: contracts/providers
+contracts/providers/postgres: contracts/providers contracts/providers/directory
 base:
 reap: base
 model: base contracts

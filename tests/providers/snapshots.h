@@ -15,11 +15,21 @@ static inline void add_unreadable(void *lines, const char *object, const char *r
     sp_buffer_printf(lines, "unreadable %s (%s)\n", object, reason);
 }
 
+/* Of the last snapshot that this thread took. */
+static _Thread_local const char *last_lines;
+
+static inline void add_last_lines(void *lines, const char *group) {
+    const char *start = scoped(sp_format(" %s: ", group));
+    for (const char *line = last_lines, *end; (end = strchr(line, '\n')); line = end + 1)
+        if (strncmp(strchr(line, ' '), start, strlen(start)) == 0)
+            sp_buffer_add(lines, line, (size_t)(end - line) + 1);
+}
+
 static inline const char *snapshot(struct live_resource *live) {
     struct buffer lines = {0};
     live->code->provider->snapshot(
-        &(sp_op){.live = live, .entry = add_line, .unreadable = add_unreadable, .sink = &lines});
-    return scoped(sp_buffer_take(&lines));
+        &(sp_op){.live = live, .entry = add_line, .unreadable = add_unreadable, .stays = add_last_lines, .sink = &lines});
+    return last_lines = scoped(sp_buffer_take(&lines));
 }
 
 /* Names the entries of `these` that `those` lack, or have with another digest. */

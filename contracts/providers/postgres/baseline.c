@@ -80,11 +80,15 @@ static void refuse_what_is_not_copied(sp_op *op, struct pg_link *link, const cha
         sp_op_fail(op, "sp_setup left %s", message);
 }
 
+void sp_pg_check_setup(sp_op *op, struct pg_link *link) {
+    const struct pg_resource *pg = sp_op_state(op);
+    refuse_uncommitted_work(op, link, pg->shared.text);
+    refuse_what_is_not_copied(op, link, pg->shared.text);
+}
+
 void sp_pg_freeze(sp_op *op, struct pg_link *link) {
     struct pg_resource *pg = sp_op_state(op);
     const char *shared = pg->shared.text, *baseline = pg->baseline.text;
-    refuse_uncommitted_work(op, link, shared);
-    refuse_what_is_not_copied(op, link, shared);
     bool ok = sp_pg_end_sessions(link, shared) &&
               sp_pg_done(sp_pg_query(link, "ALTER DATABASE %s RENAME TO %s", shared, baseline));
     if (!ok)
@@ -124,10 +128,20 @@ const char *sp_pg_copy_strategy(const struct pg_resource *pg, const struct pg_li
     return pg->bindir && PQserverVersion(link->conn) >= 150000 ? " STRATEGY FILE_COPY" : "";
 }
 
-void sp_pg_clone(sp_op *op, struct pg_link *link, const char *name) {
+void sp_pg_create(sp_op *op, struct pg_link *link, const char *name) {
     const struct pg_resource *pg = sp_op_state(op);
-    bool ok = sp_pg_done(sp_pg_query(link, "CREATE DATABASE %s TEMPLATE %s%s", name,
-                                     pg->baseline.text, sp_pg_copy_strategy(pg, link))) &&
-              (!pg->has_properties || copy_properties(pg, link, name));
-    sp_pg_require(op, link, ok, "copy the template database");
+    PGresult *result = sp_pg_query(link, "CREATE DATABASE %s TEMPLATE %s%s", name, pg->baseline.text, sp_pg_copy_strategy(pg, link));
+    sp_pg_require(op, link, sp_pg_done(result), "copy the template database");
+}
+
+void sp_pg_copy_properties(sp_op *op, struct pg_link *link, const char *name) {
+    const struct pg_resource *pg = sp_op_state(op);
+    sp_pg_require(op, link, !pg->has_properties || copy_properties(pg, link, name), "copy the template database");
+}
+
+void sp_pg_clone(sp_op *op, struct pg_link *link, const char *name) {
+    sp_pg_create(op, link, name);
+    if (((const struct pg_resource *)sp_op_state(op))->recycles)
+        sp_pg_fill(op, link, name);
+    sp_pg_copy_properties(op, link, name);
 }

@@ -127,15 +127,27 @@ bool sp_pg_blame_sessions(struct pg_link *link, const char *name) {
     return found;
 }
 
-bool sp_pg_drop(struct pg_link *link, const char *name) {
+/* Usually there is nothing to end, which two round trips show. The time limit is for a lock on its row. An existing server would log that. */
+static bool is_vacant(struct pg_link *link, const char *name) {
+    return link->address->process && sp_pg_done(sp_pg_query(link, "SET LOCAL lock_timeout = 1; ALTER DATABASE %s ALLOW_CONNECTIONS false IS_TEMPLATE false", name)) &&
+           sp_pg_count(sp_pg_query(link, "SELECT FROM pg_database WHERE datname = '%s' AND oid NOT IN (SELECT datid FROM pg_stat_get_activity(NULL) WHERE datid IS NOT NULL"
+                                   " UNION ALL SELECT dbid FROM pg_prepared_xact() UNION ALL SELECT subdbid FROM pg_subscription)", name)) == 1;
+}
+
+bool sp_pg_vacate(struct pg_link *link, const char *name) {
     /* A limit of -2 marks a database whose drop was cut short: it can only be dropped again. */
-    int usable = sp_pg_count(query_about(link, name, "SELECT FROM d WHERE datconnlimit <> -2"));
-    /* Vacating fails if another reaper came first. The drop says whether it mattered. Removing a
-     * subscription lets clients in again, such as one that reads a replication slot. */
-    if (usable > 0 && sp_pg_end_sessions(link, name) &&
-        sp_pg_count(query_about(link, name, subscriptions)) > 0 &&
-        remove_inside(link, name, subscriptions))
-        sp_pg_end_sessions(link, name);
+    if (sp_pg_count(query_about(link, name, "SELECT FROM d WHERE datconnlimit <> -2")) <= 0)
+        return false;
+    if (is_vacant(link, name))
+        return true;
+    /* Removing a subscription lets clients in again, such as one that reads a replication slot. */
+    return sp_pg_end_sessions(link, name) && (sp_pg_count(query_about(link, name, subscriptions)) == 0 ||
+            (remove_inside(link, name, subscriptions) && sp_pg_end_sessions(link, name)));
+}
+
+bool sp_pg_drop(struct pg_link *link, const char *name) {
+    /* Vacating fails if another reaper came first. The drop says whether it mattered. */
+    sp_pg_vacate(link, name);
     if (sp_pg_done(sp_pg_query(link, "DROP DATABASE IF EXISTS %s", name)))
         return true;
     sp_pg_blame_sessions(link, name);

@@ -27,6 +27,8 @@ bool sp_pg_end_sessions(struct pg_link *link, const char *name);
 /* After a failure: whether the database has a session that this role may not end. If so, the link's
  * error now says that. */
 bool sp_pg_blame_sessions(struct pg_link *link, const char *name);
+/* Ends its sessions, and removes all else that would stop a drop. False if it is not there. */
+bool sp_pg_vacate(struct pg_link *link, const char *name);
 /* Vacates and drops it, if it exists. */
 bool sp_pg_drop(struct pg_link *link, const char *name);
 

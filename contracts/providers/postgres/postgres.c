@@ -3,6 +3,7 @@
 #include "contracts/providers/migrations.h"
 #include "contracts/providers/postgres/resource.h"
 #include "contracts/providers/words.h"
+#include "contracts/providers/postgres/cache.h"
 
 #include <errno.h>
 #include <specpar/audit.h>
@@ -23,6 +24,9 @@ SP_SAFE_GLOBAL("libssl.so*:*");
 SP_SAFE_GLOBAL("libcrypto.so*:*");
 SP_SAFE_GLOBAL("lib*krb5*.so*:*");
 SP_SAFE_GLOBAL("libcom_err.so*:*");
+
+/* What the shared database is called in a cached cluster. */
+#define CACHED "specpar_cached"
 
 static struct pg_resource *make_state(sp_op *op) {
     struct pg_resource *pg = calloc(1, sizeof *pg);
@@ -45,7 +49,12 @@ static void free_state(void *op) {
     sp_pg_address_free(&pg->address);
     if (pg->password_file >= 0)
         close(pg->password_file);
+    for (struct pg_spare *spare; (spare = pg->spares); free(spare))
+        pg->spares = spare->next;
+    sp_pg_forget_snapshot(pg);
     free(pg->bindir);
+    free(pg->data);
+    free(pg->unsaved_key);
     free(pg->account);
     free(pg->login);
     free(pg);
@@ -123,6 +132,35 @@ const char *sp_pg_database_of(const sp_op *op) {
     return strrchr(sp_op_endpoint(op), '=') + 1;
 }
 
+bool sp_pg_is_on(sp_op *op, const char *key) {
+    const char *value = sp_op_setting(op, key);
+    bool is_on = !value || sp_word_is_listed("on true yes", value);
+    if (!is_on && !sp_word_is_listed("off false no", value))
+        sp_op_fail(op, "the setting \"%s\" needs on or off, not \"%s\"", key, value);
+    return is_on;
+}
+
+static void rename_database(sp_op *op, struct pg_link *link, const char *from, const char *to) {
+    sp_pg_require(op, link, sp_pg_done(sp_pg_query(link, "ALTER DATABASE %s RENAME TO %s", from, to)), "rename a database");
+}
+
+static void take_cached(sp_op *op, struct pg_link *link) {
+    struct pg_resource *pg = sp_op_state(op);
+    pg->has_databases = true;
+    sp_pg_require(op, link, sp_pg_done(sp_pg_query(link, "ALTER DATABASE " CACHED " ALLOW_CONNECTIONS true")), "open the cached template");
+    rename_database(op, link, CACHED, pg->shared.text);
+}
+
+static void cache_shared(sp_op *op, struct pg_link *link, const char *key) {
+    const struct pg_resource *pg = sp_op_state(op);
+    sp_pg_require(op, link, sp_pg_end_sessions(link, pg->shared.text), "cache the template");
+    rename_database(op, link, pg->shared.text, CACHED);
+    sp_pg_close(link);
+    sp_pg_cache_server(op, key);
+    sp_pg_require(op, link, sp_pg_open(link, NULL) && sp_pg_hold_run(link, pg->run), "connect to PostgreSQL");
+    take_cached(op, link);
+}
+
 static void create_shared(sp_op *op, struct pg_link *link) {
     struct pg_resource *pg = sp_op_state(op);
     const char *template = sp_op_setting(op, "template");
@@ -138,7 +176,9 @@ static void start(sp_op *op) {
     const char *const *migrations = sp_migration_files(op);
     bool existing = find_existing_server(op, pg);
     if (!existing)
-        sp_pg_start_server(op);
+        sp_pg_find_server(op);
+    const char *key = !existing && sp_pg_cache_is_usable(op) ? sp_pg_template_key(op, migrations) : NULL;
+    bool is_warm = !existing && sp_pg_start_server(op, key), has_own_key = sp_op_setting(op, "cache_key");
     pg->login =
         pg->address.password ? hide_password(op, pg) : sp_pg_format("%s", pg->address.secrets);
     struct pg_link *link = sp_pg_take(op);
@@ -148,9 +188,21 @@ static void start(sp_op *op) {
         sp_pg_sweep(link, &(struct pg_sweep){0});
         sp_op_record_remote(op, pg->address.shown);
     }
-    create_shared(op, link);
+    (is_warm ? take_cached : create_shared)(op, link);
     publish(op, link, pg->shared.text);
+    if (is_warm && has_own_key)
+        sp_call_skip_setup(op);
+    if (is_warm)
+        return;
     sp_pg_migrate(op, migrations);
+    /* A file may have been saved meanwhile. */
+    const char *after = key ? sp_pg_template_key(op, sp_migration_files(op)) : NULL;
+    if (!after || strcmp(after, key) != 0 || !sp_pg_key_is_whole(op, migrations))
+        return;
+    if (has_own_key)
+        pg->unsaved_key = sp_pg_format("%s", key);
+    else
+        cache_shared(op, link, key);
 }
 
 static void stop(sp_op *op) {
@@ -163,6 +215,8 @@ static void stop(sp_op *op) {
         struct pg_link *link = sp_pg_take(op);
         sp_pg_require(op, link, sp_pg_sweep(link, &(struct pg_sweep){.run = &pg->run}),
                       "drop the run's databases");
+        if (pg->recycles)
+            sp_op_remove(op, sp_call_format(op, "%s/base/" PG_ASIDE PG_MASTER, pg->data));
     }
     if (pg->address.process)
         sp_pg_check_for_crash(op);
@@ -171,33 +225,65 @@ static void stop(sp_op *op) {
 static void save_baseline(sp_op *op) {
     const struct pg_resource *pg = sp_op_state(op);
     struct pg_link *link = sp_pg_take(op);
+    sp_pg_check_setup(op, link);
+    if (pg->unsaved_key)
+        cache_shared(op, link, pg->unsaved_key);
     sp_pg_freeze(op, link);
     sp_pg_clone(op, link, pg->shared.text);
+    sp_pg_begin_recycling(op, link);
+}
+
+static struct pg_name new_name(struct pg_resource *pg) {
+    char label[24];
+    snprintf(label, sizeof label, "%lu", ++pg->namespaces);
+    return sp_pg_name(pg->run, label);
 }
 
 static void reset(sp_op *op) {
-    const struct pg_resource *pg = sp_op_state(op);
+    struct pg_resource *pg = sp_op_state(op);
     struct pg_link *link = sp_pg_take(op);
+    struct pg_name fresh = new_name(pg);
+    sp_pg_forget_snapshot(pg);
+    if (sp_pg_recycle(op, link, pg->shared.text, fresh.text)) {
+        rename_database(op, link, fresh.text, pg->shared.text);
+        sp_pg_copy_properties(op, link, pg->shared.text);
+        return;
+    }
     sp_pg_require(op, link, sp_pg_drop(link, pg->shared.text), "drop the shared database");
     sp_pg_clone(op, link, pg->shared.text);
 }
 
 static void open_namespace(sp_op *op) {
     struct pg_resource *pg = sp_op_state(op);
-    char label[24];
-    snprintf(label, sizeof label, "%lu", ++pg->namespaces);
-    struct pg_name name = sp_pg_name(pg->run, label);
     struct pg_link *link = sp_pg_take(op);
-    sp_pg_clone(op, link, name.text);
+    pthread_mutex_lock(&pg->pool.lock);
+    struct pg_spare *spare = pg->spares;
+    pg->spares = spare ? spare->next : NULL;
+    pthread_mutex_unlock(&pg->pool.lock);
+    struct pg_name name = spare ? spare->name : new_name(pg);
+    bool is_recycled = spare;
+    free(spare);
+    (is_recycled ? sp_pg_copy_properties : sp_pg_clone)(op, link, name.text);
     publish(op, link, name.text);
 }
 
 /* A session that we may not end goes with its process, so `stop` tries that database again. */
 static void drop_namespace(sp_op *op) {
+    struct pg_resource *pg = sp_op_state(op);
     struct pg_link *link = sp_pg_take(op);
     const char *name = sp_pg_database_of(op);
-    sp_pg_require(op, link, sp_pg_drop(link, name) || sp_pg_blame_sessions(link, name),
-                  "drop a namespace's database");
+    struct pg_name fresh = new_name(pg);
+    if (!sp_pg_recycle(op, link, name, fresh.text)) {
+        sp_pg_require(op, link, sp_pg_drop(link, name) || sp_pg_blame_sessions(link, name), "drop a namespace's database");
+        return;
+    }
+    struct pg_spare *spare = malloc(sizeof *spare);
+    if (!spare)
+        abort();
+    pthread_mutex_lock(&pg->pool.lock);
+    *spare = (struct pg_spare){fresh, pg->spares};
+    pg->spares = spare;
+    pthread_mutex_unlock(&pg->pool.lock);
 }
 
 /* Under its new name the database belongs to no run, so nothing reaps it. */
@@ -245,6 +331,6 @@ const sp_provider sp_postgres = {
     .snapshot = sp_pg_snapshot,
     .reset_spares_namespaces = true,
     .concurrent_calls = true,
-    .settings = "bindir account locale config template migrations",
+    .settings = "bindir account locale config template migrations cache_key recycle",
     .parts = "url host port name user",
 };

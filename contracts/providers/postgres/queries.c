@@ -13,7 +13,7 @@ const char sp_pg_groups[] =
     "   ELSE left(r, 60) || ''... '' || hashtextextended(r, 0) END || '' #'' ||"
     "   row_number() OVER (PARTITION BY r), r"
     "   FROM (SELECT ROW(t.*)::text COLLATE \"C\" AS r FROM ONLY %1$s t) rows'"
-    "  ELSE 'SELECT %2$s, ROW(t.*)::text FROM ONLY %1$s t' END, c.oid::regclass, key) END"
+    "  ELSE 'SELECT %2$s, ROW(t.*)::text FROM ONLY %1$s t' END, c.oid::regclass, key) END, CASE WHEN relkind <> 'f' THEN key IS NOT NULL END"
     " FROM pg_class c JOIN schemas s ON s.oid = relnamespace, LATERAL ("
     "  SELECT string_agg(format(CASE WHEN typcategory = 'N' THEN '%L || t.%I::text'"
     "   ELSE '%L || quote_literal(t.%I::text)' END, attname || '=', attname), ' || '', '' || '"
@@ -23,9 +23,9 @@ const char sp_pg_groups[] =
     "  WHERE conrelid = c.oid AND contype = 'p') primary_key"
     " WHERE relkind IN ('r', 'm', 'f') AND relispopulated"
     " UNION ALL SELECT '(large objects)', 'SELECT oid, ROW(lomowner, lomacl, sha256(lo_get(oid)))"
-    "  FROM pg_largeobject_metadata'"
+    "  FROM pg_largeobject_metadata', NULL"
     " UNION ALL SELECT '(schema)', string_agg(format('SELECT pg_describe_object(tableoid, oid, 0),"
-    "  o::text FROM %s o WHERE oid >= 16384', to_regclass('pg_' || name)), ' UNION ALL ')"
+    "  o::text FROM %s o WHERE oid >= 16384', to_regclass('pg_' || name)), ' UNION ALL '), NULL"
     " FROM unnest('{am, cast, collation, conversion, default_acl, event_trigger,"
     "  foreign_data_wrapper, foreign_server, language, opclass, operator, opfamily, publication,"
     "  publication_namespace, publication_rel, statistic_ext, transform, ts_config, ts_dict,"
@@ -40,7 +40,14 @@ const char sp_pg_groups[] =
     "  FROM (SELECT oid, oid || proacl::text FROM pg_proc WHERE proacl IS NOT NULL"
     "  UNION ALL SELECT oid, relacl::text FROM pg_class UNION ALL SELECT oid, nspacl::text"
     "  FROM pg_namespace UNION ALL SELECT oid, lanacl::text FROM pg_language) acls (oid, acl)"
-    "  WHERE oid < 16384'";
+    "  WHERE oid < 16384', NULL";
+
+/* A new version of a row has a new xmin. Statistics and large objects are no definitions. */
+const char sp_pg_catalogue_query[] =
+    "SELECT 'SELECT md5(concat_ws('' '', (SELECT oid FROM pg_database WHERE datname = current_database()), ARRAY[' || string_agg(format("
+    "  '(SELECT count(*) || '':'' || coalesce(sum(xmin::text::int8), 0) FROM %s)', oid::regclass), ',' ORDER BY oid) || ']))'"
+    " FROM pg_class WHERE relnamespace = 11 AND relkind = 'r' AND NOT relisshared"
+    " AND relname !~ '^pg_(statistic|statistic_ext_data|largeobject.*)$' HAVING current_setting('is_superuser')::bool";
 
 const char sp_pg_definitions[] =
     "WITH " USER_SCHEMAS ", relations AS (SELECT c.* FROM pg_class c JOIN schemas s"

@@ -3,7 +3,7 @@
 #define CONTRACTS_PROVIDERS_POSTGRES_QUERIES_H
 
 /* Gives no entries, but a row for each group of them: its name, and the query for its entries, or
- * NULL for a foreign table. */
+ * NULL for a foreign table; and for a table, whether it has a primary key. */
 extern const char sp_pg_groups[];
 /* The entries of the current database's schema. */
 extern const char sp_pg_definitions[];
@@ -15,5 +15,8 @@ extern const char sp_pg_server_objects[];
 extern const char sp_pg_parameter_privileges[];
 /* Gives the names of the databases that are not spec-par's and that take connections. */
 extern const char sp_pg_other_databases[];
+
+/* Gives a query for one value, which changes with any definition in the database. */
+extern const char sp_pg_catalogue_query[];
 
 #endif

@@ -10,6 +10,10 @@
 #include <specpar/provider.h>
 #include <stdatomic.h>
 
+/* What is set aside lies in the cluster, where the server and its tools pass over such a name. */
+#define PG_ASIDE "pgsql_tmp."
+#define PG_MASTER "master" /* the baseline's files */
+
 enum {
     PG_MAX_LINKS = 4
 };
@@ -23,12 +27,20 @@ struct pg_pool {
     struct pg_link links[PG_MAX_LINKS];
 };
 
+/* A recycled database that no namespace has yet. */
+struct pg_spare {
+    struct pg_name name;
+    struct pg_spare *next;
+};
+
 struct pg_resource {
     uint64_t run;
     struct pg_address address;
     struct pg_pool pool;
     struct pg_name shared, baseline;
     char *bindir;          /* of a private server; NULL on an existing one */
+    char *data;            /* its cluster's directory */
+    char *unsaved_key; /* under which what sp_setup leaves is to be cached, or NULL */
     char *account;         /* whom a private server runs as; NULL for ourselves */
     char *login;           /* what an endpoint needs beside the server and the database */
     int password_file;     /* or -1 */
@@ -37,6 +49,9 @@ struct pg_resource {
     bool has_own_encoding; /* not that of the database which the pool connects to */
     atomic_bool keeps;     /* a namespace outlives the run */
     atomic_ulong namespaces;
+    bool recycles;
+    struct pg_spare *spares; /* under the pool's lock */
+    struct pg_last_snapshot *last_snapshot; /* of the shared database, or NULL */
 };
 
 /* postgres.c */
@@ -44,6 +59,8 @@ struct pg_resource {
 const char *sp_pg_url_variable(sp_op *op);
 /* The name of the database in sp_op_endpoint(op). */
 const char *sp_pg_database_of(const sp_op *op);
+/* A setting that is "on", the default, or "off". */
+bool sp_pg_is_on(sp_op *op, const char *key);
 
 /* pool.c */
 void sp_pg_pool_init(struct pg_resource *pg);
@@ -56,8 +73,12 @@ void sp_pg_pool_close(struct pg_pool *pool);
 void sp_pg_require(sp_op *op, const struct pg_link *link, bool ok, const char *doing);
 
 /* server.c */
-/* Starts a private server, and sets the address, bindir and account. */
-void sp_pg_start_server(sp_op *op);
+/* Sets the address, bindir, account and data of a private server. */
+void sp_pg_find_server(sp_op *op);
+/* Starts it. True if that is on the cluster that was cached under `key`, which may be NULL. */
+bool sp_pg_start_server(sp_op *op, const char *key);
+/* Stops it, caches its cluster, and starts it again. */
+void sp_pg_cache_server(sp_op *op, const char *key);
 /* Lets its files outlive the run, and publishes how to open the database `name` in them. */
 void sp_pg_keep_server(sp_op *op, const char *name);
 
@@ -66,12 +87,24 @@ void sp_pg_keep_server(sp_op *op, const char *name);
 void sp_pg_check_for_crash(sp_op *op);
 
 /* baseline.c */
+/* Fails if sp_setup has left what no copy would have. */
+void sp_pg_check_setup(sp_op *op, struct pg_link *link);
 /* Makes the shared database into the baseline, which nobody can connect to. */
 void sp_pg_freeze(sp_op *op, struct pg_link *link);
 /* What to put at the end of CREATE DATABASE. */
 const char *sp_pg_copy_strategy(const struct pg_resource *pg, const struct pg_link *link);
 /* Makes the database `name` a copy of the baseline. */
 void sp_pg_clone(sp_op *op, struct pg_link *link, const char *name);
+/* Its first and last steps. Where databases are recycled, it has no files in between. */
+void sp_pg_create(sp_op *op, struct pg_link *link, const char *name);
+void sp_pg_copy_properties(sp_op *op, struct pg_link *link, const char *name);
+
+/* spare.c */
+/* After the first clone, which writes the baseline out: sets `recycles`, if that is safe. */
+void sp_pg_begin_recycling(sp_op *op, struct pg_link *link);
+void sp_pg_fill(sp_op *op, struct pg_link *link, const char *name);
+/* Drops `used`, and makes of its files the clone `fresh`, but for its properties. False, with neither done, if it cannot. */
+bool sp_pg_recycle(sp_op *op, struct pg_link *link, const char *used, const char *fresh);
 
 /* migrate.c */
 /* Applies the files, up to a NULL, to sp_op_endpoint(op). */
@@ -79,5 +112,7 @@ void sp_pg_migrate(sp_op *op, const char *const *files);
 
 /* snapshot.c */
 void sp_pg_snapshot(sp_op *op);
+/* The next one lists everything. */
+void sp_pg_forget_snapshot(struct pg_resource *pg);
 
 #endif

@@ -1,5 +1,6 @@
 /* The private server: a new cluster that listens only on a socket in a directory of its own. */
 #include "contracts/providers/postgres/resource.h"
+#include "contracts/providers/postgres/cache.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -189,26 +190,53 @@ static bool is_ready(sp_op *op, void *address) {
     return sp_pg_ping(address) == PQPING_OK;
 }
 
-void sp_pg_start_server(sp_op *op) {
+void sp_pg_find_server(sp_op *op) {
     struct pg_resource *pg = sp_op_state(op);
     pg->bindir = find_bindir(op);
     pg->account = choose_account(op);
     const char *directory = sp_op_server_directory(op, pg->account);
-    const char *data = join(op, directory, "data");
+    pg->data = sp_pg_format("%s/data", directory);
     sp_pg_address_private(&pg->address, directory);
     check_client(op, &pg->address);
-    make_cluster(op, directory, data);
-    configure(op, directory, data);
-    const char *arguments[] = {join(op, pg->bindir, "postgres"), "-D", data, NULL};
+}
+
+static void launch(sp_op *op) {
+    struct pg_resource *pg = sp_op_state(op);
+    const char *arguments[] = {join(op, pg->bindir, "postgres"), "-D", pg->data, NULL};
     sp_command server = {.arguments = arguments,
                          .environment = environment,
-                         .directory = directory,
+                         .directory = sp_op_server_directory(op, pg->account),
                          .user = pg->account,
                          .stop_signal = SIGINT}; /* the fast shutdown, which ends open sessions */
     sp_op_start_server(op, &server, is_ready, &pg->address);
-    struct pid_file file = read_pid_file(data);
+    struct pid_file file = read_pid_file(pg->data);
     release_segment_on_exit(file);
     pg->address.process = file.server;
+}
+
+bool sp_pg_start_server(sp_op *op, const char *key) {
+    const struct pg_resource *pg = sp_op_state(op);
+    const char *directory = sp_op_server_directory(op, pg->account), *cluster = sp_pg_cluster_key(op);
+    bool is_warm = sp_pg_cache_load(op, key, pg->data);
+    if (!is_warm && !sp_pg_cache_load(op, cluster, pg->data)) {
+        make_cluster(op, directory, pg->data);
+        if (cluster)
+            sp_pg_cache_store(op, cluster, pg->data);
+    }
+    configure(op, directory, pg->data);
+    launch(op);
+    return is_warm;
+}
+
+void sp_pg_cache_server(sp_op *op, const char *key) {
+    const struct pg_resource *pg = sp_op_state(op);
+    sp_pg_check_for_crash(op);
+    sp_op_stop_servers(op);
+    /* One that had to be killed leaves this file. */
+    if (access(join(op, pg->data, "postmaster.pid"), F_OK) != 0)
+        sp_pg_cache_store(op, key, pg->data);
+    sp_call_reuse_log(op);
+    launch(op);
 }
 
 static void write_opener(sp_op *op, const char *path, const char *directory) {

@@ -15,5 +15,7 @@ const char *sp_sqlite_immutable_uri(sp_op *op, const char *path);
 void sp_sqlite_migrate(sp_op *op, const char *database);
 /* The `snapshot` of struct file_rules. */
 void sp_sqlite_snapshot_database(sp_op *op, const char *path, const char *key);
+/* Frees the op's state, which is the shared database as its last snapshot saw it. */
+void sp_sqlite_forget_snapshot(sp_op *op);
 
 #endif

@@ -2,11 +2,14 @@
 #include "contracts/providers/call.h"
 #include "contracts/providers/directory/files.h"
 #include "contracts/providers/sqlite/call.h"
+#include "contracts/providers/sqlite/pages.h"
 
 #include <string.h>
+#include <stdlib.h>
 
 enum {
-    OLDEST_SQLITE = 3037000 /* for PRAGMA table_list */
+    OLDEST_SQLITE = 3037000, /* for PRAGMA table_list */
+    LARGEST_IMAGE = 256 << 20
 };
 
 struct database {
@@ -15,6 +18,9 @@ struct database {
     /* NULL for the endpoint, whose tables are groups. Any other file is one group of this name,
      * with keys of the form "TABLE/KEY". */
     const char *name;
+    struct database_image image;     /* of the shared database, or empty */
+    struct page_comparison *changes; /* since its last snapshot, or NULL */
+    bool is_partial;
 };
 
 /* A query for entries gives a key, then the values that it stands for. */
@@ -27,13 +33,15 @@ static const char schema_query[] =
     "UNION ALL SELECT 'auto_vacuum', * FROM pragma_auto_vacuum "
     "UNION ALL SELECT 'encoding', * FROM pragma_encoding";
 
-/* Gives each table's name, whether it is virtual, whether it lacks a rowid, and whether it stores
- * anything here. SQLite's own tables hold sequences and statistics. A virtual table stands for its
+/* Gives each table's name, whether it is virtual, whether it lacks a rowid, whether it stores
+ * anything here, and its root page unless a column hides the rowid. SQLite's own tables hold sequences and statistics. A virtual table stands for its
  * shadow tables, which any insert rewrites. In this order it comes just before them. */
 static const char tables_query[] =
     "SELECT name, type = 'virtual', wr, type = 'table' OR EXISTS "
     "    (SELECT 1 FROM pragma_table_list AS s WHERE s.type = 'shadow' AND "
-    "     substr(s.name, 1, length(t.name) + 1) = t.name || '_') "
+    "     substr(s.name, 1, length(t.name) + 1) = t.name || '_'), "
+    "  CASE WHEN type = 'table' AND NOT wr THEN (SELECT rootpage FROM sqlite_schema WHERE name = t.name AND type = 'table' AND "
+    "     sql NOT LIKE '%_rowid_%') END "
     "FROM pragma_table_list AS t WHERE schema = 'main' AND name NOT GLOB 'sqlite_*' AND "
     "  type IN ('table', 'virtual') ORDER BY name || '_'";
 
@@ -119,10 +127,15 @@ static const char *list_table(const struct database *database, sqlite3_stmt *tab
     const char *failure = finish(database, query);
     if (failure || !sqlite3_column_int(table, 3))
         return failure;
-    return list_entries(database, text_at(table, 0), sql);
+    char *ids = database->changes ? sp_pages_new_rows(database->changes, (uint32_t)sqlite3_column_int(table, 4)) : NULL;
+    if (ids) {
+        sp_op_entries_stay(database->op, text_at(table, 0));
+        sql = sp_call_format(database->op, "%s WHERE _rowid_ IN (%s)", sql, (char *)sp_call_adopt(database->op, ids));
+    }
+    return ids && !*ids ? NULL : list_entries(database, text_at(table, 0), sql);
 }
 
-static const char *list_tables(const struct database *database) {
+static const char *list_tables(struct database *database) {
     sp_op *op = database->op;
     const char *prefix = NULL; /* of what may be shadow tables, unknown to SQLite */
     sqlite3_stmt *tables = prepare(database->connection, tables_query);
@@ -133,6 +146,7 @@ static const char *list_tables(const struct database *database) {
                                        : list_table(database, tables);
         if (!failure)
             continue;
+        database->is_partial = true;
         sp_op_unreadable(
             op, database->name ? sp_call_format(op, "%s %s", database->name, name) : name, failure);
         if (!in_doubt && sqlite3_column_int(tables, 1) && !sqlite3_column_int(tables, 3))
@@ -141,7 +155,29 @@ static const char *list_tables(const struct database *database) {
     return finish(database, tables);
 }
 
-static const char *list_database(struct database *database, const char *path) {
+/* In the transaction that then lists the rows. */
+static void compare_pages(struct database *database) {
+    const struct database_image *last = sp_op_state(database->op);
+    sqlite3_stmt *size = prepare(database->connection, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+    sqlite3_int64 bytes = next_row(size) ? sqlite3_column_int64(size, 0) : 0;
+    sqlite3_finalize(size);
+#if SQLITE_VERSION_NUMBER >= 3037000
+    if (bytes <= LARGEST_IMAGE)
+        database->image.bytes = sqlite3_serialize(database->connection, "main", &bytes, 0);
+#endif
+    database->image.size = database->image.bytes ? (size_t)bytes : 0;
+    database->changes = last ? sp_pages_compare(database->op, *last, database->image) : NULL;
+}
+
+void sp_sqlite_forget_snapshot(sp_op *op) {
+    struct database_image *last = sp_op_state(op);
+    if (last)
+        sqlite3_free(last->bytes);
+    free(last);
+    sp_op_set_state(op, NULL);
+}
+
+static const char *list_database(struct database *database, const char *path, bool is_shared) {
     if (sqlite3_libversion_number() < OLDEST_SQLITE)
         return sp_call_format(database->op, "an audit needs SQLite 3.37 or later, and this is %s",
                               sqlite3_libversion());
@@ -151,6 +187,8 @@ static const char *list_database(struct database *database, const char *path) {
         return sqlite3_errstr(result);
     sqlite3_busy_timeout(database->connection, 0);
     const char *failure = list_entries(database, "sqlite_schema", schema_query);
+    if (!failure && is_shared && sqlite3_exec(database->connection, "BEGIN", NULL, NULL, NULL) == SQLITE_OK)
+        compare_pages(database);
     return failure ? failure : list_tables(database);
 }
 
@@ -170,9 +208,17 @@ static void report_endpoint_unreadable(sp_op *op, const char *reason) {
 }
 
 void sp_sqlite_snapshot_database(sp_op *op, const char *path, const char *key) {
-    struct database database = {op, NULL, strcmp(path, sp_op_endpoint(op)) != 0 ? key : NULL};
-    const char *failure = list_database(&database, path);
+    struct database database = {op, NULL, .name = strcmp(path, sp_op_endpoint(op)) != 0 ? key : NULL};
+    bool is_shared = !database.name && strcmp(path, sp_call_format(op, "%s/" DATABASE_NAME, sp_files_shared(op))) == 0;
+    const char *failure = list_database(&database, path, is_shared);
     sqlite3_close(database.connection);
+    if (is_shared)
+        sp_sqlite_forget_snapshot(op);
+    struct database_image *kept = is_shared && !failure && !database.is_partial ? malloc(sizeof *kept) : NULL;
+    if (kept)
+        sp_op_set_state(op, memcpy(kept, &database.image, sizeof *kept));
+    else
+        sqlite3_free(database.image.bytes);
     if (failure && database.name)
         sp_op_unreadable(op, database.name, failure);
     else if (failure)

@@ -180,7 +180,15 @@ static void reset(sp_op *op) {
 }
 
 static void snapshot(sp_op *op) {
+    /* Then this snapshot has none of its rows, and the next must give them all. */
+    if (kind_of(op, sp_op_endpoint(op)) != FILE_MANAGED || access(sp_op_endpoint(op), R_OK) != 0)
+        sp_sqlite_forget_snapshot(op);
     sp_files_snapshot(op, parent_of(op, sp_op_endpoint(op)), &rules);
+}
+
+static void stop(sp_op *op) {
+    sp_sqlite_forget_snapshot(op);
+    sp_files_stop(op);
 }
 
 static void open_namespace(sp_op *op) {
@@ -199,7 +207,7 @@ static void attach(sp_op *op) {
 const sp_provider sp_sqlite = {
     .name = "sqlite",
     .start = start,
-    .stop = sp_files_stop,
+    .stop = stop,
     .save_baseline = save_baseline,
     .reset = reset,
     .open_namespace = open_namespace,
