@@ -53,12 +53,14 @@ static void offer_fixes(const struct resource_facts *resource, const struct use 
     uint32_t usable = sp_usable_contracts(resource);
     if (usable & SP_NAMESPACE)
         listener->say(listener, REMARK_FIX, NOWHERE,
-                      "give it a clean copy of its own: sp_uses(%.*s, SP_NAMESPACE%s)", size, name, each);
+                      "give it a clean copy of its own: sp_uses(%.*s, SP_NAMESPACE%s)", size, name,
+                      each);
     else if (usable & SP_OWN_DATA)
         listener->say(listener, REMARK_FIX, NOWHERE,
                       "if it touches only what it created: sp_uses(%.*s, SP_OWN_DATA)", size, name);
     listener->say(listener, REMARK_FIX, NOWHERE,
-                  "make the others wait for it: sp_uses(%.*s, SP_RESET%s | SP_EXCLUSIVE)", size, name, each);
+                  "make the others wait for it: sp_uses(%.*s, SP_RESET%s | SP_EXCLUSIVE)", size,
+                  name, each);
     listener->say(listener, REMARK_FIX, NOWHERE,
                   "run with --serialize, which does that for every reset, or with -j1");
 }
@@ -85,7 +87,8 @@ static void reject_reset(const struct resource_facts *resource, const struct use
 static bool are_all_through_one(const struct use *uses, uint32_t count) {
     const char *first = count ? uses[0].claim->chain : NULL;
     for (uint32_t i = 0; i < count; i++)
-        if (!first || !uses[i].claim->chain || strncmp(uses[i].claim->chain, first, strcspn(first, " ") + 1) != 0)
+        if (!first || !uses[i].claim->chain ||
+            strncmp(uses[i].claim->chain, first, strcspn(first, " ") + 1) != 0)
             return false;
     return true;
 }

@@ -28,9 +28,11 @@ const char *sp_contract_names(uint32_t contracts) {
     return names[contracts & CONTRACT_BITS];
 }
 
-void sp_note_chain(const struct spec_facts *spec, const struct claim *claim, struct listener *listener) {
+void sp_note_chain(const struct spec_facts *spec, const struct claim *claim,
+                   struct listener *listener) {
     if (claim->chain)
-        listener->say(listener, REMARK_NOTE, claim->place, "spec '%s' holds it with %s through the chain %s", spec->name,
+        listener->say(listener, REMARK_NOTE, claim->place,
+                      "spec '%s' holds it with %s through the chain %s", spec->name,
                       sp_contract_names(claim->contract), claim->chain);
 }
 
@@ -57,7 +59,9 @@ static bool check_once(const struct checked_claim *checked) {
         listener->say(listener, REMARK_NOTE, first->place, "the first claim is here");
         sp_note_chain(checked->spec, first, listener);
         advise(listener, "a spec holds one lease of a resource, under one contract",
-               checked->claim->chain ? "give both claims the same contract, or split the spec in two" : "keep one sp_uses, or split the spec in two");
+               checked->claim->chain
+                   ? "give both claims the same contract, or split the spec in two"
+                   : "keep one sp_uses, or split the spec in two");
         return false;
     }
     return true;
@@ -194,7 +198,8 @@ void sp_check_spec(const struct spec_facts *spec, const struct resource_facts *r
         struct checked_claim checked = {listener, spec, claim, &resources[claim->resource]};
         bool is_first = check_once(&checked);
         /* What is wrong with an implied claim's bits has been said of the claim that implies it. */
-        if ((!claim->chain && !check_one_contract(&checked)) || !is_first || !(claim->contract & CONTRACT_BITS))
+        if ((!claim->chain && !check_one_contract(&checked)) || !is_first ||
+            !(claim->contract & CONTRACT_BITS))
             continue;
         bool is_valid = !claim->chain && check_per_instance(&checked);
         check_supported(&checked);

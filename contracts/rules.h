@@ -37,7 +37,8 @@ uint32_t sp_usable_contracts(const struct resource_facts *resource);
 const char *sp_contract_names(uint32_t contracts);
 
 /* Adds a note on how the spec came by the claim, if it is an implied one. */
-void sp_note_chain(const struct spec_facts *spec, const struct claim *claim, struct listener *listener);
+void sp_note_chain(const struct spec_facts *spec, const struct claim *claim,
+                   struct listener *listener);
 
 /* invalid-claim, unsupported-contract, contract-not-allowed, concurrent-sharing and
  * shared-instance. Claims index `resources`. */

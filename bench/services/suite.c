@@ -8,6 +8,7 @@
 #include <spawn.h>
 #include <specpar/postgres.h>
 #include <specpar/specpar.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -16,7 +17,8 @@
 SP_RESOURCE(db, &sp_postgres, sp_setting("migrations", MIGRATIONS));
 SP_RESOURCE(cache, &sp_redis);
 SP_RESOURCE(api, &sp_server, sp_needs(db), sp_needs(cache),
-            sp_setting("command", "'" SERVICE "' {port} {cache.port}"), sp_setting("env", "DATABASE_URL={db.url}"));
+            sp_setting("command", "'" SERVICE "' {port} {cache.port}"),
+            sp_setting("env", "DATABASE_URL={db.url}"));
 
 struct own_service {
     const char *database;
@@ -27,7 +29,8 @@ struct own_service {
 static void administer(const char *verb, const char *database, const char *rest) {
     char sql[256];
     snprintf(sql, sizeof sql, "%s DATABASE %s %s", verb, database, rest);
-    PGconn *conn = PQconnectdbParams((const char *[]){"dbname", "dbname", NULL}, (const char *[]){sp_endpoint(db), "postgres", NULL}, 1);
+    PGconn *conn = PQconnectdbParams((const char *[]){"dbname", "dbname", NULL},
+                                     (const char *[]){sp_endpoint(db), "postgres", NULL}, 1);
     PGresult *result = PQexec(conn, sql);
     sp_assert_eq(PQresultStatus(result), PGRES_COMMAND_OK, "%s", PQerrorMessage(conn));
     PQclear(result);
@@ -35,9 +38,14 @@ static void administer(const char *verb, const char *database, const char *rest)
 }
 
 static pid_t start(const char *command, int port) {
-    struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in to = {.sin_family = AF_INET,
+                             .sin_port = htons((uint16_t)port),
+                             .sin_addr = {htonl(INADDR_LOOPBACK)}};
     pid_t pid = 0;
-    sp_assert_eq(posix_spawnp(&pid, "sh", NULL, NULL, (char *[]){(char[]){"sh"}, (char[]){"-c"}, (char *)command, NULL}, environ), 0);
+    sp_assert_eq(posix_spawnp(&pid, "sh", NULL, NULL,
+                              (char *[]){(char[]){"sh"}, (char[]){"-c"}, (char *)command, NULL},
+                              environ),
+                 0);
     for (bool ready = false; !ready; usleep(ready ? 0 : 2000)) {
         int client = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
         ready = connect(client, (struct sockaddr *)&to, sizeof to) == 0;
@@ -51,13 +59,16 @@ static void start_own(void *self, const void *data) {
     static _Atomic int next_port = 21000;
     struct own_service *own = self;
     char text[1024];
-    int port = next_port += 2;
+    int port = atomic_fetch_add(&next_port, 2);
     own->database = sp_unique_key();
     snprintf(text, sizeof text, "TEMPLATE %s STRATEGY FILE_COPY", sp_endpoint_part(db, "name"));
     administer("CREATE", own->database, text);
-    snprintf(text, sizeof text, "exec redis-server --save '' --bind 127.0.0.1 --port %d >/dev/null", port + 1);
+    snprintf(text, sizeof text, "exec redis-server --save '' --bind 127.0.0.1 --port %d >/dev/null",
+             port + 1);
     own->redis = start(text, port + 1);
-    snprintf(text, sizeof text, "DATABASE_URL='host=%s user=postgres dbname=%s' exec '" SERVICE "' %d %d 2>/dev/null", sp_endpoint_part(db, "host"), own->database, port, port + 1);
+    snprintf(text, sizeof text,
+             "DATABASE_URL='host=%s user=postgres dbname=%s' exec '" SERVICE "' %d %d 2>/dev/null",
+             sp_endpoint_part(db, "host"), own->database, port, port + 1);
     own->service = start(text, port);
     snprintf(own->address, sizeof own->address, "127.0.0.1:%d", port);
 }

@@ -30,7 +30,8 @@ const char *sp_call_reuse_log(sp_op *op);
 /* Says what a server that is not yet ready has last done, for the message if time runs out. */
 void sp_call_awaits(sp_op *op, const char *text);
 
-/* Of a provider for which each namespace is a server. A spec that has one to itself fails if it crashes. */
+/* Of a provider for which each namespace is a server. A spec that has one to itself fails if it
+ * crashes. */
 struct sp_server_calls_ {
     /* Starts the stopped server of sp_op_endpoint(op) again, on its data. */
     void (*start_again)(sp_op *op);

@@ -89,8 +89,9 @@
     sp_endpoint_(                                                                                  \
         sp_find_endpoint_part_(&sp_resource_of_##resource, #resource, (part), __FILE__, __LINE__))
 
-/* Ends the resource's server with that signal, and starts it again on the same data and port. The spec
- * must have the server to itself. If it does not come back, this fails and stops the body. */
-#define sp_restart(resource, signal) ((void)sp_endpoint_(sp_restart_(&sp_resource_of_##resource, (signal), __FILE__, __LINE__)))
+/* Ends the resource's server with that signal, and starts it again on the same data and port. The
+ * spec must have the server to itself. If it does not come back, this fails and stops the body. */
+#define sp_restart(resource, signal)                                                               \
+    ((void)sp_endpoint_(sp_restart_(&sp_resource_of_##resource, (signal), __FILE__, __LINE__)))
 
 #endif

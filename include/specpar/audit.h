@@ -10,15 +10,16 @@
  */
 #define SP_SAFE_GLOBAL(pattern) SP_SAFE_(SP_COUNTER_, sp_declare_safe_global_, pattern)
 
-/* SP_SAFE_SHARING("logs/test.log"); or SP_SAFE_SHARING("tcp:8080"); says that specs share what the glob
- * matches safely, so it is no undeclared-sharing or order-dependence. It stands at file scope. */
+/* SP_SAFE_SHARING("logs/test.log"); or SP_SAFE_SHARING("tcp:8080"); says that specs share what the
+ * glob matches safely, so it is no undeclared-sharing or order-dependence. It stands at file scope.
+ */
 #define SP_SAFE_SHARING(glob) SP_SAFE_(SP_COUNTER_, sp_declare_safe_sharing_, glob)
 
 /* The rest serves the macros. */
 
-#define SP_SAFE_(n, declare, pattern)                                                                \
+#define SP_SAFE_(n, declare, pattern)                                                              \
     SP_AT_START_(SP_NUMBERED_(sp_declaration_, n)) {                                               \
-        declare("" pattern);                                                       \
+        declare("" pattern);                                                                       \
     }                                                                                              \
     SP_SEMICOLON_
 

@@ -60,7 +60,8 @@
 /* A function like sp_setup's that adds data of no spec's. Only `spec-par audit` calls it. */
 #define sp_decoys(function)                                                                        \
     sp_step_option_(SP_OPTION_DECOYS_, (function), #function, __FILE__, __LINE__)
-/* It starts after that resource and stops before it. A claim on it holds the same contract there. */
+/* It starts after that resource and stops before it. A claim on it holds the same contract there.
+ */
 #define sp_needs(resource) sp_needs_(&sp_resource_of_##resource, __FILE__, __LINE__)
 /* The only contracts that specs may claim it under, joined with `|`. */
 #define sp_allow(contracts) SP_NUMBER_OPTION_(SP_OPTION_ALLOW_, contracts)

@@ -71,7 +71,8 @@ const char *sp_op_namespace(const sp_op *op);
 /* The resource's name. */
 const char *sp_op_resource(const sp_op *op);
 /* The endpoint, or with `part` that part of it, of a resource that this one needs, directly or not:
- * in a namespace's callbacks the namespace's that goes with it. NULL if it needs no such resource. */
+ * in a namespace's callbacks the namespace's that goes with it. NULL if it needs no such resource.
+ */
 const char *sp_op_needed(sp_op *op, const char *resource, const char *part);
 /* The value of the resource's sp_setting(key, value), or NULL. */
 const char *sp_op_setting(const sp_op *op, const char *key);
@@ -88,8 +89,9 @@ __attribute__((noreturn, format(printf, 2, 3))) void sp_op_fail(sp_op *op, const
 /* In `snapshot`: one piece of data, such as a row (`group` is its table) or a file. No two have the
  * same group and key. Reports show those two; of the bytes only a digest is kept. */
 void sp_op_entry(sp_op *op, const char *group, const char *key, const void *bytes, size_t size);
-/* In `snapshot`: all the entries that the group had at the last snapshot of this endpoint are still as they
- * were, so this one gives only the group's new entries. That keeps an audit's time from growing with the data. */
+/* In `snapshot`: all the entries that the group had at the last snapshot of this endpoint are still
+ * as they were, so this one gives only the group's new entries. That keeps an audit's time from
+ * growing with the data. */
 void sp_op_entries_stay(sp_op *op, const char *group);
 /* In `snapshot`: one object could not be read, or not all of it. The audit goes on, and proves no
  * promise that the object could break. `group` names a whole group, such as a table. For less than
@@ -130,10 +132,12 @@ void sp_op_start_server(sp_op *op, const sp_command *command,
                         bool (*ready)(sp_op *op, void *context), void *context);
 /* The path of the newest server's log; NULL if there is none. */
 const char *sp_op_server_log(sp_op *op);
-/* In a namespace's callbacks, these two and the one above mean the servers that were started for it, if
- * any were; elsewhere, the others. The first fails if one has ended. It can be a provider's `probe`. */
+/* In a namespace's callbacks, these two and the one above mean the servers that were started for
+ * it, if any were; elsewhere, the others. The first fails if one has ended. It can be a provider's
+ * `probe`. */
 void sp_op_check_servers(sp_op *op);
-/* The second stops them now, newest first, each with its process group. Fails if one had crashed. */
+/* The second stops them now, newest first, each with its process group. Fails if one had crashed.
+ */
 void sp_op_stop_servers(sp_op *op);
 
 /* Records that the provider is about to create things at `address`, on a server that is not its

@@ -9,8 +9,8 @@ extern "C" {
 #endif
 
 /* Starts a private server, of version 7 or later. The endpoint is redis://127.0.0.1:PORT, with the
- * parts url, host, port and dir. A namespace is another server, and a reset is a restart; both begin
- * with the keys that sp_setup left. Settings:
+ * parts url, host, port and dir. A namespace is another server, and a reset is a restart; both
+ * begin with the keys that sp_setup left. Settings:
  *
  *   "program"  by default redis-server, or else valkey-server, from PATH
  *   "args"     further options for it, such as "--maxmemory 10mb" */

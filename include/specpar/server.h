@@ -22,8 +22,8 @@ extern "C" {
  *   "user"      the account that runs the server when the tests run as root */
 extern const sp_provider sp_server;
 
-/* Its `start`, for a provider with a reset or namespaces of its own. Use sp_op_check_servers as `probe`;
- * no `stop` is needed, and sp_op_state is free for that provider's use. */
+/* Its `start`, for a provider with a reset or namespaces of its own. Use sp_op_check_servers as
+ * `probe`; no `stop` is needed, and sp_op_state is free for that provider's use. */
 void sp_server_start(sp_op *op);
 
 #ifdef __cplusplus

@@ -83,7 +83,7 @@ struct audit {
     struct inventory *filling; /* the snapshot that is under way, or NULL */
     struct globals *globals;
     struct sharing *sharing; /* or NULL */
-    uint32_t last_spec; /* that has run */
+    uint32_t last_spec;      /* that has run */
     bool proposes;
     bool show_progress;
     bool each_clean; /* every own-data spec also runs on clean resources */

@@ -156,8 +156,11 @@ void sp_contents_prepare(struct audit *audit, uint32_t spec, enum audit_mode aud
         if (among_others && audit_mode != AUDIT_NO_TEARDOWN) {
             struct change_sample *met = &subject->evidence[i].met;
             free(met->changes.items);
-            /* Only a spec that has failed is run again, and only then is a sample worth a pass over all. */
-            met->changes = sp_inventory_extras(&contents->shared, &subject->spec, audit_mode == AUDIT_OBSERVE ? 0 : KEPT_CHANGES, &met->total);
+            /* Only a spec that has failed is run again, and only then is a sample worth a pass over
+             * all. */
+            met->changes =
+                sp_inventory_extras(&contents->shared, &subject->spec,
+                                    audit_mode == AUDIT_OBSERVE ? 0 : KEPT_CHANGES, &met->total);
         }
         if (sp_cleanup_of(claim) == CLEANUP_NAMESPACE && !contents->knows_bystander)
             contents->knows_bystander = take_snapshot(audit, claim->resource, true, baseline, NULL);
@@ -225,7 +228,8 @@ bool sp_contents_inspect(struct audit *audit, uint32_t spec, enum audit_mode aud
 bool sp_contents_are_untouched(struct audit *audit, uint32_t spec) {
     const struct audited_spec *facts = &audit->subjects[spec].spec;
     size_t count = 0;
-    for (const struct claim *claim = facts->claims; claim < facts->claims + facts->claim_count; claim++) {
+    for (const struct claim *claim = facts->claims; claim < facts->claims + facts->claim_count;
+         claim++) {
         struct changes changes = {0};
         if (claim->contract & SP_RESET)
             take_snapshot(audit, claim->resource, false, baseline, &changes);

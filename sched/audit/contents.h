@@ -19,7 +19,8 @@ void sp_contents_prepare(struct audit *audit, uint32_t spec, enum audit_mode aud
 /* After that run. Returns whether it changed or removed data that was there before. */
 bool sp_contents_inspect(struct audit *audit, uint32_t spec, enum audit_mode audit_mode);
 
-/* After a run in namespaces that it does not claim: whether snapshots show its resources as they were. */
+/* After a run in namespaces that it does not claim: whether snapshots show its resources as they
+ * were. */
 bool sp_contents_are_untouched(struct audit *audit, uint32_t spec);
 
 /* After a run that passed: rules on what that has put to the test. */

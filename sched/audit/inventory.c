@@ -154,7 +154,8 @@ static void compare_objects(const struct inventory *inventory, enum moment from,
 }
 
 /* Of the `count` entries at `indexes`, or with NULL of all. */
-static struct changes compare(const struct inventory *inventory, const size_t *indexes, size_t count, enum moment from, enum moment to) {
+static struct changes compare(const struct inventory *inventory, const size_t *indexes,
+                              size_t count, enum moment from, enum moment to) {
     struct changes changes = {0};
     if (inventory->unreadable)
         compare_objects(inventory, from, to, &changes);
@@ -181,7 +182,8 @@ static int by_index(const void *a, const void *b) {
 static void list_candidates(struct inventory *inventory) {
     for (size_t i = 0; inventory->groups && i < inventory->groups->count; i++) {
         struct entry *group = &inventory->groups->entries[i];
-        for (size_t j = 0; (!group->present[AT_NEXT] || inventory->unreadable) && j < group->member_count; j++) {
+        for (size_t j = 0;
+             (!group->present[AT_NEXT] || inventory->unreadable) && j < group->member_count; j++) {
             struct entry *entry = &inventory->entries[group->members[j]];
             if (entry->present[AT_NEXT] || !entry->present[AT_LAST])
                 continue;
@@ -196,15 +198,19 @@ static void list_candidates(struct inventory *inventory) {
 }
 
 static struct entry *candidate(struct inventory *inventory, size_t number) {
-    return number < inventory->given_count ? &inventory->entries[inventory->given[number]] : &inventory->unreadable->entries[number - inventory->given_count];
+    return number < inventory->given_count
+               ? &inventory->entries[inventory->given[number]]
+               : &inventory->unreadable->entries[number - inventory->given_count];
 }
 
 struct changes sp_inventory_settle(struct inventory *inventory, struct origin origin) {
     list_candidates(inventory);
-    size_t given = inventory->given_count, count = given + (inventory->unreadable ? inventory->unreadable->count : 0);
+    size_t given = inventory->given_count,
+           count = given + (inventory->unreadable ? inventory->unreadable->count : 0);
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = candidate(inventory, i);
-        if (entry->present[AT_NEXT] && !entry->present[AT_LAST] && (i >= given || !is_unknown(inventory, entry, AT_LAST)))
+        if (entry->present[AT_NEXT] && !entry->present[AT_LAST] &&
+            (i >= given || !is_unknown(inventory, entry, AT_LAST)))
             entry->origin = origin;
     }
     struct changes changes = compare(inventory, inventory->given, given, AT_LAST, AT_NEXT);

@@ -10,9 +10,9 @@ struct inventory {
     size_t count;
     size_t *slots; /* a hash table of indexes, from 1 */
     size_t slot_count;
-    size_t extra_count; /* in the last snapshot, and not in the baseline */
-    size_t *given, given_count; /* the entries of the snapshot that is under way */
-    struct inventory *groups; /* or NULL; its keys are "", and those that are given stay */
+    size_t extra_count;           /* in the last snapshot, and not in the baseline */
+    size_t *given, given_count;   /* the entries of the snapshot that is under way */
+    struct inventory *groups;     /* or NULL; its keys are "", and those that are given stay */
     struct inventory *unreadable; /* or NULL; its groups are the objects, and its keys are "" */
 };
 

@@ -24,8 +24,9 @@ struct proposer {
 
 static void *duplicate(const void *items, uint32_t count, size_t size) {
     void *copy = NULL;
-    for (uint32_t i = 0; i < count; i++)
-        memcpy((char *)(copy = sp_grow(copy, i, size)) + i * size, (const char *)items + i * size, size);
+    for (uint32_t i = 0; items && i < count; i++)
+        memcpy((char *)(copy = sp_grow(copy, i, size)) + i * size, (const char *)items + i * size,
+               size);
     return copy;
 }
 
@@ -35,7 +36,8 @@ static bool claim_namespaces(const struct audit *audit, struct planned_spec *spe
     for (struct claim *claim = spec->claims; claim < spec->claims + spec->claim_count; claim++) {
         if (!(claim->contract & SP_RESET))
             continue;
-        if (!(audit->resources[claim->resource].usable & SP_NAMESPACE) || audit->plan->resources[claim->resource].resource->in_process)
+        if (!(audit->resources[claim->resource].usable & SP_NAMESPACE) ||
+            audit->plan->resources[claim->resource].resource->in_process)
             return false;
         claim->contract = SP_NAMESPACE | (claim->contract & SP_PER_INSTANCE);
         has_reset = true;
@@ -48,8 +50,11 @@ void sp_proposal_try_namespaces(struct audit *audit) {
         struct planned_spec *spec = &audit->plan->specs[i];
         struct claim *declared = spec->claims;
         spec->claims = duplicate(declared, spec->claim_count, sizeof *declared);
-        if (audit->subjects[i].has_passed && !sp_driver_is_stopped(audit->runner) && claim_namespaces(audit, spec))
-            audit->subjects[i].fits_namespace = sp_trial(audit, i, AUDIT_OFF, NULL) == TRIAL_PASSED && sp_contents_are_untouched(audit, i);
+        if (audit->subjects[i].has_passed && !sp_driver_is_stopped(audit->runner) &&
+            claim_namespaces(audit, spec))
+            audit->subjects[i].fits_namespace =
+                sp_trial(audit, i, AUDIT_OFF, NULL) == TRIAL_PASSED &&
+                sp_contents_are_untouched(audit, i);
         free(spec->claims);
         spec->claims = declared;
     }
@@ -65,28 +70,33 @@ static void copy_plan(struct proposal *proposal, uint32_t jobs) {
         struct planned_spec *spec = &plan->specs[i];
         spec->claims = duplicate(spec->claims, spec->claim_count, sizeof *spec->claims);
         spec->locks = duplicate(spec->locks, spec->lock_count, sizeof *spec->locks);
-        spec->predecessors = duplicate(spec->predecessors, spec->predecessor_count, sizeof *spec->predecessors);
+        spec->predecessors =
+            duplicate(spec->predecessors, spec->predecessor_count, sizeof *spec->predecessors);
         spec->width = spec->spec->width < jobs ? spec->spec->width : jobs;
         proposal->serial += spec->expected_ns = audit->subjects[i].duration;
     }
 }
 
-static struct planned_spec *change(const struct proposer *proposer, uint32_t spec, const struct conflict *conflict) {
+static struct planned_spec *change(const struct proposer *proposer, uint32_t spec,
+                                   const struct conflict *conflict) {
     const char **reason = &proposer->proposal->reasons[spec];
     *reason = *reason ? *reason : conflict->thing->name;
     return &proposer->proposal->plan.specs[spec];
 }
 
 /* Only programs of one file can be ordered. Those that are share a sandbox. */
-static bool add_order(const struct proposer *proposer, uint32_t earlier, uint32_t later, const struct conflict *conflict) {
+static bool add_order(const struct proposer *proposer, uint32_t earlier, uint32_t later,
+                      const struct conflict *conflict) {
     struct plan *plan = &proposer->proposal->plan;
     const struct planned_spec *first = &plan->specs[earlier], *second = &plan->specs[later];
-    if (!first->spec->is_program || !second->spec->is_program || sp_is_ordered(proposer->judge, later, earlier))
+    if (!first->spec->is_program || !second->spec->is_program ||
+        sp_is_ordered(proposer->judge, later, earlier))
         return false;
     if (sp_is_ordered(proposer->judge, earlier, later))
         return true;
     struct planned_spec *spec = change(proposer, later, conflict);
-    *APPEND(spec->predecessors, spec->predecessor_count) = (struct predecessor){earlier, ORDER_NEEDS};
+    *APPEND(spec->predecessors, spec->predecessor_count) =
+        (struct predecessor){earlier, ORDER_NEEDS};
     uint32_t kept = first->group, joined = second->group;
     for (uint32_t i = 0; kept != joined && i < plan->spec_count; i++)
         plan->specs[i].group = plan->specs[i].group == joined ? kept : plan->specs[i].group;
@@ -97,25 +107,33 @@ static bool add_order(const struct proposer *proposer, uint32_t earlier, uint32_
 /* Also for a file that was there before: it may be the one that an earlier run made. */
 static void order_readers(struct proposer *proposer, const struct conflict *conflict) {
     const struct shared_thing *thing = conflict->thing;
-    for (const struct touch *touch = thing->touches; touch < thing->touches + thing->touch_count; touch++)
-        if (touch->source != NONE && (thing->is_new || !sp_touch_changes(touch)) && !add_order(proposer, touch->source, touch->spec, conflict))
+    for (const struct touch *touch = thing->touches; touch < thing->touches + thing->touch_count;
+         touch++)
+        if (touch->source != NONE && (thing->is_new || !sp_touch_changes(touch)) &&
+            !add_order(proposer, touch->source, touch->spec, conflict))
             proposer->needs_host[touch->source] = true;
 }
 
 /* By a run of this program, which is the only sure test. */
 static bool has_sandbox(void) {
-    const char *const arguments[] = {"spec-par", "--sandbox", "--state-dir", "/dev/null", "--programs", "/bin/true", NULL};
+    const char *const arguments[] = {"spec-par",   "--sandbox", "--state-dir", "/dev/null",
+                                     "--programs", "/bin/true", NULL};
     const char *const environment[] = {"GITHUB_STEP_SUMMARY", NULL};
     char *self = realpath("/proc/self/exe", NULL);
     int status = -1;
-    pid_t pid = sp_process_start(&(struct process_description){self ? self : "", .arguments = arguments, .environment = environment,
-                                                               .input = NULL_DEVICE, .output = NULL_DEVICE, .errors = NULL_DEVICE}, &(struct start_failure){0});
+    pid_t pid = sp_process_start(
+        &(struct process_description){self ? self : "", .arguments = arguments,
+                                      .environment = environment, .input = NULL_DEVICE,
+                                      .output = NULL_DEVICE, .errors = NULL_DEVICE},
+        &(struct start_failure){0});
     free(self);
     return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0;
 }
 
 static enum sandbox_kind sandbox_for(const struct planned_spec *spec) {
-    return spec->sandbox ? spec->sandbox : spec->spec->needs_host_network ? SANDBOX_FILES : SANDBOX_WHOLE;
+    return spec->sandbox                    ? spec->sandbox
+           : spec->spec->needs_host_network ? SANDBOX_FILES
+                                            : SANDBOX_WHOLE;
 }
 
 /* Those that change it get one, if all of them can. */
@@ -126,8 +144,11 @@ static void add_sandboxes(struct proposer *proposer, const struct conflict *conf
     for (const struct touch *party = conflict->parties; party < end; party++) {
         const struct planned_spec *spec = &proposal->plan.specs[party->spec];
         has_two_groups |= spec->group != proposal->plan.specs[conflict->parties->spec].group;
-        is_enough &= !(party->acts & ACTS_THAT_CHANGE) || (!proposer->needs_host[spec->group] && !proposer->judge->traced->specs[party->spec].sandbox &&
-                     sp_sandbox_covers(proposer->judge, party->spec, sandbox_for(spec), conflict->thing->name));
+        is_enough &= !(party->acts & ACTS_THAT_CHANGE) ||
+                     (!proposer->needs_host[spec->group] &&
+                      !proposer->judge->traced->specs[party->spec].sandbox &&
+                      sp_sandbox_covers(proposer->judge, party->spec, sandbox_for(spec),
+                                        conflict->thing->name));
     }
     if (!is_enough || !has_two_groups || proposal->has_no_sandbox)
         return;
@@ -136,14 +157,17 @@ static void add_sandboxes(struct proposer *proposer, const struct conflict *conf
     proposer->has_tried_sandbox = true;
     for (const struct touch *party = conflict->parties; party < end; party++)
         if (party->acts & ACTS_THAT_CHANGE)
-            change(proposer, party->spec, conflict)->sandbox = sandbox_for(&proposal->plan.specs[party->spec]);
+            change(proposer, party->spec, conflict)->sandbox =
+                sandbox_for(&proposal->plan.specs[party->spec]);
 }
 
 /* A lock would let another writer come between one that makes it and one that reads it. */
 static void keep_serial_order(struct proposer *proposer, const struct conflict *conflict) {
     bool is_handed_on = false;
     for (uint32_t i = 0; i < conflict->thing->touch_count; i++)
-        is_handed_on |= conflict->thing->touches[i].source != NONE && (conflict->thing->is_new || !sp_touch_changes(&conflict->thing->touches[i]));
+        is_handed_on |=
+            conflict->thing->touches[i].source != NONE &&
+            (conflict->thing->is_new || !sp_touch_changes(&conflict->thing->touches[i]));
     for (uint32_t i = 1; is_handed_on && i < conflict->party_count; i++)
         add_order(proposer, conflict->parties[i - 1].spec, conflict->parties[i].spec, conflict);
 }
@@ -169,7 +193,8 @@ static void add_lock(struct proposer *proposer, const struct conflict *conflict)
         changers += sp_touch_changes(party) ? plan->specs[party->spec].expected_ns : 0;
         has_changer |= sp_touch_changes(party);
     }
-    bool isolates = has_changer && conflict->party_count > 4 && all > 2 * (changers + (proposal->serial - changers) / plan->jobs);
+    bool isolates = has_changer && conflict->party_count > 4 &&
+                    all > 2 * (changers + (proposal->serial - changers) / plan->jobs);
     for (const struct touch *party = conflict->parties; party < end; party++) {
         if (isolates && !sp_touch_changes(party))
             continue;
@@ -185,13 +210,14 @@ static void add_lock(struct proposer *proposer, const struct conflict *conflict)
 }
 
 /* Applies the remedy to each conflict that is left. */
-static void mend(struct proposer *proposer, void (*remedy)(struct proposer *, const struct conflict *)) {
-    for (struct conflict *conflict = proposer->conflicts; conflict < proposer->conflicts + proposer->count; conflict++) {
-        if (!conflict->party_count)
-            continue;
-        free(conflict->parties);
-        if ((*conflict = sp_conflict_over(proposer->judge, conflict->thing)).party_count)
-            remedy(proposer, conflict);
+static void mend(struct proposer *proposer,
+                 void (*remedy)(struct proposer *, const struct conflict *)) {
+    for (struct conflict *conflict = proposer->conflicts;
+         conflict < proposer->conflicts + proposer->count; conflict++) {
+        struct conflict left = sp_conflict_over(proposer->judge, conflict->thing);
+        if (left.party_count)
+            remedy(proposer, &left);
+        free(left.parties);
     }
 }
 
@@ -200,8 +226,11 @@ static void spread_over_groups(const struct proposer *proposer) {
     struct plan *plan = &proposer->proposal->plan;
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         struct planned_spec *spec = &plan->specs[i], *first = &plan->specs[spec->group];
-        proposer->needs_host[spec->group] |= proposer->needs_host[i] || proposer->sharing->talks_outside[i] || spec->spec->refuses_sandbox;
-        first->sandbox = spec->sandbox && first->sandbox != SANDBOX_FILES ? spec->sandbox : first->sandbox;
+        proposer->needs_host[spec->group] |= proposer->needs_host[i] ||
+                                             proposer->sharing->talks_outside[i] ||
+                                             spec->spec->refuses_sandbox;
+        first->sandbox =
+            spec->sandbox && first->sandbox != SANDBOX_FILES ? spec->sandbox : first->sandbox;
     }
     for (uint32_t i = 0; i < plan->spec_count; i++)
         plan->specs[i].sandbox = plan->specs[plan->specs[i].group].sandbox;
@@ -216,7 +245,8 @@ static int by_size(const void *a, const void *b) {
 
 static void forecast(struct proposal *proposal) {
     struct plan with_resets = proposal->plan;
-    with_resets.specs = duplicate(with_resets.specs, with_resets.spec_count, sizeof *with_resets.specs);
+    with_resets.specs =
+        duplicate(with_resets.specs, with_resets.spec_count, sizeof *with_resets.specs);
     for (uint32_t i = 0; i < with_resets.spec_count; i++)
         with_resets.specs[i].claims = proposal->audit->plan->specs[i].claims;
     proposal->wall_with_resets = sp_plan_forecast(&with_resets);
@@ -240,7 +270,8 @@ static void find_conflicts(struct proposer *proposer) {
 void sp_proposal_make(struct proposal *proposal, struct audit *audit, uint32_t jobs) {
     uint32_t spec_count = audit->plan->spec_count;
     *proposal = (struct proposal){audit, .reasons = sp_alloc(spec_count, sizeof(char *))};
-    struct proposer proposer = {proposal, audit->sharing, &audit->sharing->judge, .needs_host = sp_alloc(spec_count, sizeof(bool))};
+    struct proposer proposer = {proposal, audit->sharing, &audit->sharing->judge,
+                                .needs_host = sp_alloc(spec_count, sizeof(bool))};
     copy_plan(proposal, jobs);
     proposer.judge->plan = &proposal->plan;
     /* A namespace gives up the turns that a reset has. */

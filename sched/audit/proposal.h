@@ -22,7 +22,9 @@ void sp_proposal_make(struct proposal *proposal, struct audit *audit, uint32_t j
 void sp_proposal_free(struct proposal *proposal);
 
 /* proposal_text.c */
-/* Writes a new file, and adds to `sheet` what a person should know of it. False, with errno set, if it cannot. */
-bool sp_proposal_write(const struct proposal *proposal, const struct options *options, const char *path, struct sheet *sheet);
+/* Writes a new file, and adds to `sheet` what a person should know of it. False, with errno set, if
+ * it cannot. */
+bool sp_proposal_write(const struct proposal *proposal, const struct options *options,
+                       const char *path, struct sheet *sheet);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "sched/audit/globals.h"
 #include "sched/audit/json.h"
+#include "sched/audit/proposal.h"
 #include "sched/audit/schedule.h"
 #include "sched/audit/text.h"
 #include "sched/audit/trial.h"
@@ -11,12 +12,11 @@
 #include "sched/report/destination.h"
 #include "sched/session/complain.h"
 #include "sched/session/session.h"
-#include "sched/audit/proposal.h"
 
-#include <unistd.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Runs are meant to fail here, so the runner's own status counts only for the environment. */
 static enum exit_status run_specs(struct audit *audit, struct session *session) {
@@ -56,15 +56,18 @@ static enum exit_status print(const struct audit *audit, const struct options *o
 }
 
 /* Half an audit would propose too little. */
-static enum exit_status propose(struct audit *audit, const struct options *given, const struct audit_settings *settings, enum exit_status status) {
+static enum exit_status propose(struct audit *audit, const struct options *given,
+                                const struct audit_settings *settings, enum exit_status status) {
     if (status == STATUS_ENVIRONMENT || sp_signals_interruption())
-        return sp_complain(status, "the audit did not end, so %s was not written", settings->proposal);
+        return sp_complain(status, "the audit did not end, so %s was not written",
+                           settings->proposal);
     FILE *stream = settings->json && sp_is_stdout(settings->json) ? stderr : stdout;
     struct sheet sheet = {.stream = stream};
     struct proposal proposal;
     sp_proposal_make(&proposal, audit, given->plan.jobs);
     if (!sp_proposal_write(&proposal, given, settings->proposal, &sheet))
-        status = sp_complain(STATUS_ENVIRONMENT, "cannot write %s: %s", settings->proposal, strerror(errno));
+        status = sp_complain(STATUS_ENVIRONMENT, "cannot write %s: %s", settings->proposal,
+                             strerror(errno));
     sp_sheet_flush(&sheet, NULL);
     sp_buffer_free(&sheet.text);
     sp_proposal_free(&proposal);
@@ -78,7 +81,8 @@ static bool has_test_to_run(const struct plan *plan) {
     return false;
 }
 
-static enum exit_status carry_out(struct driver *driver, struct session *session, const struct options *given,
+static enum exit_status carry_out(struct driver *driver, struct session *session,
+                                  const struct options *given,
                                   const struct audit_settings *settings, struct destination *json) {
     struct audit *audit = driver->context;
     sp_audit_open(audit, &session->plan);
@@ -102,7 +106,9 @@ enum exit_status sp_audit_run(const struct options *given, const struct audit_se
     if (settings->proposal && settings->no_footprints)
         return sp_complain(STATUS_USAGE, "--propose needs the footprints; remove --no-footprints");
     if (settings->proposal && lstat(settings->proposal, &(struct stat){0}) == 0)
-        return sp_complain(STATUS_USAGE, "%s already exists, and --propose overwrites nothing; name another file", settings->proposal);
+        return sp_complain(STATUS_USAGE,
+                           "%s already exists, and --propose overwrites nothing; name another file",
+                           settings->proposal);
     struct buffer error = {0};
     struct destination *json = path ? sp_destination_open(path, &error) : NULL;
     if (path && !json) {

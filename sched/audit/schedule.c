@@ -6,9 +6,9 @@
 #include "sched/audit/contents.h"
 #include "sched/audit/globals.h"
 #include "sched/audit/json.h"
+#include "sched/audit/proposal.h"
 #include "sched/audit/trial.h"
 #include "sched/base/memory.h"
-#include "sched/audit/proposal.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -30,7 +30,8 @@ static void wait_and_trace(void *context, struct pollfd *polled, nfds_t count, u
 void sp_sharing_open(struct audit *audit, struct driver *driver) {
     struct sharing *sharing = audit->sharing = sp_alloc(1, sizeof *sharing);
     sp_footprints_open(&sharing->footprints, audit->plan);
-    sharing->tracer.reader = (struct syscall_reader){&sharing->footprints, is_leased, .context = audit};
+    sharing->tracer.reader =
+        (struct syscall_reader){&sharing->footprints, is_leased, .context = audit};
     sp_syscalls_open(&sharing->tracer.reader, &sharing->filter);
     sharing->judge = (struct overlap_judge){audit->plan, .traced = audit->plan};
     sp_judge_open(&sharing->judge);
@@ -76,7 +77,8 @@ void sp_sharing_close(struct audit *audit) {
 }
 
 static bool is_the_systems(const char *name) {
-    return strstr(name, "/run/nscd/") || strstr(name, "/run/systemd/") || strstr(name, "/sss/pipes/");
+    return strstr(name, "/run/nscd/") || strstr(name, "/run/systemd/") ||
+           strstr(name, "/sss/pipes/");
 }
 
 /* What specs do through a server is not seen, so two that use the same one are not proven apart. */
@@ -85,9 +87,11 @@ static void doubt_clients(struct audit *audit, const struct shared_thing *thing)
     uint32_t acts = 0;
     for (uint32_t i = 0; i < thing->touch_count; i++)
         acts |= thing->touches[i].acts;
-    if ((acts & (ACT_CONNECT | ACT_BIND)) != ACT_CONNECT || thing->scope != NONE || is_the_systems(thing->name))
+    if ((acts & (ACT_CONNECT | ACT_BIND)) != ACT_CONNECT || thing->scope != NONE ||
+        is_the_systems(thing->name))
         return;
-    bool matters = strncmp(thing->name, "udp:", strlen("udp:")) != 0 && !sp_is_safely_shared(&sharing->judge, thing->name);
+    bool matters = strncmp(thing->name, "udp:", strlen("udp:")) != 0 &&
+                   !sp_is_safely_shared(&sharing->judge, thing->name);
     struct buffer name = {0};
     sp_thing_describe(thing->name, &name);
     const struct touch *end = thing->touches + thing->touch_count;
@@ -96,10 +100,14 @@ static void doubt_clients(struct audit *audit, const struct shared_thing *thing)
         if (!(touch->acts & ACT_CONNECT))
             continue;
         sharing->talks_outside[touch->spec] = true;
-        while (other < end && !(other->acts & ACT_CONNECT && sp_may_overlap(&sharing->judge, touch->spec, other->spec)))
+        while (other < end && !(other->acts & ACT_CONNECT &&
+                                sp_may_overlap(&sharing->judge, touch->spec, other->spec)))
             other++;
         if (matters && other < end)
-            sp_audit_doubt(audit, touch->spec, PROMISE_SHARING, "several specs connect to %s, which is no resource, and what they do there is not seen", name.data);
+            sp_audit_doubt(audit, touch->spec, PROMISE_SHARING,
+                           "several specs connect to %s, which is no resource, and what they do "
+                           "there is not seen",
+                           name.data);
     }
     sp_buffer_free(&name);
 }
@@ -119,10 +127,13 @@ static char *key_of(const struct overlap_judge *judge, const struct conflict *co
         rest = below && *below && below > rest ? below : rest;
     }
     bool is_directory = acts & (ACT_MKDIR | ACT_USE_INSIDE | ACT_CREATE_INSIDE);
-    const char *end = *name != '/' ? NULL : rest == name ? strrchr(name, '/') : strchr(rest + 1, '/');
+    const char *end = *name != '/'   ? NULL
+                      : rest == name ? strrchr(name, '/')
+                                     : strchr(rest + 1, '/');
     if (*name != '/' || (is_directory && (!end || rest == name)))
         return sp_copy(name);
-    return end ? sp_format("%.*s", (int)(end - name), name) : sp_format("%.*s %jx", (int)(rest - name), name, (uintmax_t)specs);
+    return end ? sp_format("%.*s", (int)(end - name), name)
+               : sp_format("%.*s %jx", (int)(rest - name), name, (uintmax_t)specs);
 }
 
 static int by_key(const void *a, const void *b) {
@@ -163,9 +174,11 @@ static void report_conflicts(struct audit *audit) {
     struct keyed_conflict *all = NULL;
     uint32_t count = 0;
     for (uint32_t i = 0; i < sharing->footprints.thing_count; i++) {
-        struct conflict conflict = sp_conflict_over(&sharing->judge, &sharing->footprints.things[i]);
+        struct conflict conflict =
+            sp_conflict_over(&sharing->judge, &sharing->footprints.things[i]);
         if (conflict.party_count)
-            *APPEND(all, count) = (struct keyed_conflict){conflict, key_of(&sharing->judge, &conflict), 0};
+            *APPEND(all, count) =
+                (struct keyed_conflict){conflict, key_of(&sharing->judge, &conflict), 0};
         doubt_clients(audit, &sharing->footprints.things[i]);
     }
     if (!all)
@@ -190,9 +203,12 @@ void sp_sharing_judge(struct audit *audit) {
     for (uint32_t i = 0; i < audit->plan->spec_count; i++) {
         const struct audit_subject *subject = &audit->subjects[i];
         struct footprint *footprint = &footprints->specs[i];
-        const char *why = footprint->was_traced ? footprint->blind_spot : "seccomp's user notification is denied here, or is in use already";
+        const char *why = footprint->was_traced
+                              ? footprint->blind_spot
+                              : "seccomp's user notification is denied here, or is in use already";
         footprint->has_failed = !subject->has_passed;
-        for (enum promise promise = PROMISE_SHARING; subject->has_passed && promise <= PROMISE_ORDER; promise++)
+        for (enum promise promise = PROMISE_SHARING;
+             subject->has_passed && promise <= PROMISE_ORDER; promise++)
             if (why)
                 sp_audit_doubt(audit, i, promise, "%s", why);
             else

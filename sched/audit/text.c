@@ -55,8 +55,11 @@ static void write_table(const struct audit *audit, struct sheet *sheet) {
 }
 
 static void write_limits(const struct audit *audit, struct sheet *sheet) {
-    sp_buffer_puts(&sheet->text, audit->sharing ? "not covered: reads of data, and writes that are undone within one body\n" : "not covered: reads, writes that are undone within one body, and "
-                                 "data outside the resources\n");
+    sp_buffer_puts(&sheet->text,
+                   audit->sharing
+                       ? "not covered: reads of data, and writes that are undone within one body\n"
+                       : "not covered: reads, writes that are undone within one body, and "
+                         "data outside the resources\n");
     bool has_own_data = false;
     for (uint32_t i = 0; i < audit->plan->spec_count; i++)
         has_own_data |= audit->subjects[i].verdicts[PROMISE_OWN_READS].standing == STANDING_KEPT;

@@ -2,8 +2,8 @@
 
 #include "sched/audit/globals.h"
 #include "sched/audit/json.h"
-#include "sched/base/memory.h"
 #include "sched/audit/sharing.h"
+#include "sched/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -121,7 +121,8 @@ void sp_trial_observe(void *context, const char *bytes, size_t size) {
         sp_inventory_add_unreadable(audit->filling, seen.name, seen.detail);
     if (seen.kind == OBSERVED_STAYING && audit->filling)
         sp_inventory_keep(audit->filling, seen.name);
-    if (seen.kind == OBSERVED_ENTRY || seen.kind == OBSERVED_UNREADABLE || seen.kind == OBSERVED_STAYING || !trial)
+    if (seen.kind == OBSERVED_ENTRY || seen.kind == OBSERVED_UNREADABLE ||
+        seen.kind == OBSERVED_STAYING || !trial)
         return;
     struct leaks *leaks = &trial->leaks;
     if (seen.kind == OBSERVED_SAFE && seen.value && audit->sharing) {

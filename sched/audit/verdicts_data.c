@@ -12,8 +12,9 @@ enum {
 
 const char *sp_promise_code(enum promise promise) {
     static const char *const codes[PROMISE_COUNT] = {
-        "namespace-escape", "foreign-write", "global-assumption", "incomplete-reset", "undeclared-sharing", "order-dependence",
-        "shared-global",    "memory-leak",   "descriptor-leak",   "thread-leak"};
+        "namespace-escape",   "foreign-write",    "global-assumption", "incomplete-reset",
+        "undeclared-sharing", "order-dependence", "shared-global",     "memory-leak",
+        "descriptor-leak",    "thread-leak"};
     return codes[promise];
 }
 

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 #include <string.h>
+#include <unistd.h>
 
 bool sp_write_all(int descriptor, const void *bytes, size_t size) {
     const char *next = bytes;

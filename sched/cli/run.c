@@ -2,6 +2,7 @@
 
 #include "sched/base/memory.h"
 #include "sched/cli/command.h"
+#include "sched/history/flags.h"
 #include "sched/history/history.h"
 #include "sched/report/console.h"
 #include "sched/report/hint.h"
@@ -67,12 +68,27 @@ static enum exit_status run_plan(struct session *session, const struct run_outpu
     return status;
 }
 
+/* Bisect chooses the jobs for itself, always forks, and has found the state directory. */
+static void save_flags(const struct options *options) {
+    struct words kept = {0};
+    for (uint32_t i = 0; i < options->rerun_flags.count; i++) {
+        const char *word = options->rerun_flags.items[i];
+        if (word[1] == '-' && strcmp(word, "--no-fork") != 0 &&
+            strncmp(word, "--state-dir", strlen("--state-dir")) != 0)
+            *APPEND(kept.items, kept.count) = word;
+    }
+    sp_flags_save(options->state_dir, kept.items, kept.count);
+    free(kept.items);
+}
+
 static enum exit_status run_on(const struct options *options, const struct run_outputs *outputs,
                                FILE *out, FILE *err) {
     struct session session;
     enum exit_status status = sp_session_open(&session, options);
     if (status == STATUS_PASSED)
         status = run_plan(&session, outputs, out, err);
+    if (status == STATUS_FAILED && session.plan.spec_count > 1)
+        save_flags(options);
     sp_session_close(&session);
     return status;
 }

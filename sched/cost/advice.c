@@ -119,11 +119,17 @@ static void advise_resource(struct advice_list *list, const struct cost *cost,
     if (critical <= wall / 2)
         return;
     bool takes_turns = critical > per_run(cost, resource->start) + wall / 10;
-    offer(list, (struct advice){"critical-path", resource->name, resource->place,
-                                smaller(critical, less(wall, ideal_time(cost))),
-                                sp_format("'%s' is the critical path, and more jobs won't help: its start%s %s of the run's %s: %s",
-                                          resource->name, takes_turns ? " and the specs that take turns on it are" : " is", sp_duration(critical).text,
-                                          sp_duration(wall).text, takes_turns ? "give them namespaces" : "shorten its sp_setup, or for PostgreSQL give it a cache_key")});
+    offer(list,
+          (struct advice){
+              "critical-path", resource->name, resource->place,
+              smaller(critical, less(wall, ideal_time(cost))),
+              sp_format(
+                  "'%s' is the critical path, and more jobs won't help: its start%s %s of the "
+                  "run's %s: %s",
+                  resource->name, takes_turns ? " and the specs that take turns on it are" : " is",
+                  sp_duration(critical).text, sp_duration(wall).text,
+                  takes_turns ? "give them namespaces"
+                              : "shorten its sp_setup, or for PostgreSQL give it a cache_key")});
 }
 
 static int largest_saving_first(const void *a, const void *b) {

@@ -97,7 +97,8 @@ struct cost_spec *sp_cost_find(const struct cost *cost, const struct plan *plan,
 void sp_cost_find_equals(struct cost *cost, const struct plan *plan) {
     for (uint32_t i = 0; i < plan->spec_count; i++) {
         struct cost_spec *spec = sp_cost_find(cost, plan, i);
-        uint32_t first = plan->specs[i].spec->node, count = sp_plan_catalogue(plan, i)->nodes[first].end - first;
+        uint32_t first = plan->specs[i].spec->node,
+                 count = sp_plan_catalogue(plan, i)->nodes[first].end - first;
         struct calls *once = sp_alloc(count, sizeof *once);
         struct prediction counts[MODE_COUNT];
         for (uint32_t j = 0; j < count; j++)
@@ -105,9 +106,11 @@ void sp_cost_find_equals(struct cost *cost, const struct plan *plan) {
         for (int mode = 0; spec && mode < MODE_COUNT; mode++) {
             sp_mode applied = mode == AS_DECLARED ? spec->mode : (sp_mode)mode;
             counts[mode] = sp_cost_predict(plan, i, applied, once);
-            counts[mode].instances = applied == SP_FORK_PER_LEAF && spec->test_count > 1 ? 0 : counts[mode].instances;
+            counts[mode].instances =
+                applied == SP_FORK_PER_LEAF && spec->test_count > 1 ? 0 : counts[mode].instances;
             for (int other = mode - 1; other >= 0 && !spec->cells[mode].rejection; other--)
-                if (!spec->cells[other].rejection && !memcmp(&counts[other], &counts[mode], sizeof *counts))
+                if (!spec->cells[other].rejection &&
+                    !memcmp(&counts[other], &counts[mode], sizeof *counts))
                     spec->cells[mode].same_as = other + 1;
         }
         free(once);
@@ -140,7 +143,9 @@ static void summarize_samples(struct cell *cell) {
 }
 
 static bool is_within_spread(const struct cell *cell, const struct cell *single) {
-    return cell->sample_count && single->sample_count && cell->least.values[SETUP] <= single->most.values[SETUP] && single->least.values[SETUP] <= cell->most.values[SETUP];
+    return cell->sample_count && single->sample_count &&
+           cell->least.values[SETUP] <= single->most.values[SETUP] &&
+           single->least.values[SETUP] <= cell->most.values[SETUP];
 }
 
 static void summarize_spec(struct cost_spec *spec, bool predicts) {
@@ -149,7 +154,9 @@ static void summarize_spec(struct cost_spec *spec, bool predicts) {
             const struct cell *same = &spec->cells[cell->same_as - 1];
             free(cell->samples);
             free(cell->failure);
-            cell->samples = memcpy(sp_alloc(same->sample_count + 1, sizeof *same->samples), same->sample_count ? same->samples : &same->median, same->sample_count * sizeof *same->samples);
+            cell->samples = memcpy(sp_alloc(same->sample_count + 1, sizeof *same->samples),
+                                   same->sample_count ? same->samples : &same->median,
+                                   same->sample_count * sizeof *same->samples);
             cell->sample_count = same->sample_count;
             cell->failure = same->failure ? sp_copy(same->failure) : NULL;
         }
@@ -167,8 +174,8 @@ static void summarize_spec(struct cost_spec *spec, bool predicts) {
     }
 }
 
-/* Where not all specs ran under the mode: the run as declared, with each spec's figures exchanged. Its time
- * changes as the least that the slots allow does. */
+/* Where not all specs ran under the mode: the run as declared, with each spec's figures exchanged.
+ * Its time changes as the least that the slots allow does. */
 static struct cost_sample combine(const struct cost *cost, int mode, uint32_t round) {
     struct cost_sample sum = cost->whole[AS_DECLARED].samples[round], parts[2] = {0};
     uint64_t longest[2] = {0};
@@ -180,9 +187,14 @@ static struct cost_sample combine(const struct cost *cost, int mode, uint32_t ro
             longest[i % 2] = cell->samples[round].values[ELAPSED];
     }
     for (int i = 0; i < 2; i++)
-        parts[i].values[ELAPSED] = parts[i].values[ELAPSED] / cost->jobs > longest[i] ? parts[i].values[ELAPSED] / cost->jobs : longest[i];
+        parts[i].values[ELAPSED] = parts[i].values[ELAPSED] / cost->jobs > longest[i]
+                                       ? parts[i].values[ELAPSED] / cost->jobs
+                                       : longest[i];
     for (int value = 0; value < VALUE_COUNT; value++)
-        sum.values[value] = (sum.values[value] > parts[0].values[value] ? sum.values[value] - parts[0].values[value] : 0) + parts[1].values[value];
+        sum.values[value] =
+            (sum.values[value] > parts[0].values[value] ? sum.values[value] - parts[0].values[value]
+                                                        : 0) +
+            parts[1].values[value];
     return sum;
 }
 
@@ -224,7 +236,8 @@ void sp_cost_summarize(struct cost *cost, bool predicts) {
     for (int mode = 0; mode < MODE_COUNT; mode++)
         summarize_whole(cost, mode, predicts);
     for (struct cell *cell = cost->whole; cell < cost->whole + MODE_COUNT; cell++)
-        cell->is_as_single = !single->failure && cell->left_out == single->left_out && is_within_spread(cell, single);
+        cell->is_as_single = !single->failure && cell->left_out == single->left_out &&
+                             is_within_spread(cell, single);
 }
 
 double sp_cost_multiplier(const struct cell *cell) {

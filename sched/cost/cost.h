@@ -55,12 +55,14 @@ struct cell {
     uint64_t *predictions; /* of SETUP, one from each run as declared */
     uint32_t sample_count, prediction_count;
     uint64_t predicted_instances;
-    int same_as; /* 1 + an earlier mode that makes the same instances, whose runs stand for this one's; or 0 */
+    int same_as; /* 1 + an earlier mode that makes the same instances, whose runs stand for this
+                    one's; or 0 */
     /* The rest is filled in by sp_cost_summarize. */
     struct cost_sample median, least, most;
     uint64_t predicted;
     uint64_t baseline; /* the SETUP of the same specs as single instances */
-    uint32_t left_out, reused; /* in the whole: how many specs the checker rejected, and were not run again */
+    uint32_t left_out,
+        reused; /* in the whole: how many specs the checker rejected, and were not run again */
     bool is_as_single; /* its setup differs from the baseline by no more than the runs do */
 };
 

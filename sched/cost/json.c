@@ -39,10 +39,12 @@ static json_t *describe_cell(const struct cell *cell, bool counted_bytes) {
         return json_pack("{ss so}", "status", "rejected", "code", sp_json_name(cell->rejection));
     const char *status = cell->failure ? "failed" : cell->sample_count ? "passed" : "predicted";
     double multiplier = sp_cost_multiplier(cell);
-    return json_pack("{ss so so so so so s{so so} so}", "status", status, "same_as", sp_json_name(cell->same_as ? sp_cost_mode_name(cell->same_as - 1) : NULL), "reused", sp_json_number(cell->reused), "failure",
-                     sp_json_name(cell->failure), "left_out", sp_json_number(cell->left_out),
-                     "multiplier", multiplier > 0 ? rounded(multiplier) : json_null(), "predicted",
-                     "instances", sp_json_number(cell->predicted_instances), "setup_ns",
+    return json_pack("{ss so so so so so s{so so} so}", "status", status, "same_as",
+                     sp_json_name(cell->same_as ? sp_cost_mode_name(cell->same_as - 1) : NULL),
+                     "reused", sp_json_number(cell->reused), "failure", sp_json_name(cell->failure),
+                     "left_out", sp_json_number(cell->left_out), "multiplier",
+                     multiplier > 0 ? rounded(multiplier) : json_null(), "predicted", "instances",
+                     sp_json_number(cell->predicted_instances), "setup_ns",
                      sp_json_number(cell->predicted), "measured",
                      cell->sample_count ? measurements_of(cell, counted_bytes) : json_null());
 }

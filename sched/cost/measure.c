@@ -31,13 +31,17 @@ struct cost_progress {
 static bool show_progress(struct reporter *self, const struct event *event, struct buffer *error) {
     (void)error;
     struct cost_progress *progress = (struct cost_progress *)self;
-    progress->specs_done = event->kind == EVENT_RUN_STARTED ? 0 : progress->specs_done + (event->kind == EVENT_SPEC_ENDED);
-    if (progress->is_quiet || (event->kind != EVENT_RUN_STARTED && event->kind != EVENT_SPEC_ENDED) ||
+    progress->specs_done = event->kind == EVENT_RUN_STARTED
+                               ? 0
+                               : progress->specs_done + (event->kind == EVENT_SPEC_ENDED);
+    if (progress->is_quiet ||
+        (event->kind != EVENT_RUN_STARTED && event->kind != EVENT_SPEC_ENDED) ||
         sp_now() - progress->shown_at < (progress->is_live ? SECOND / 10 : 5 * SECOND))
         return true;
     progress->shown_at = sp_now();
-    fprintf(stderr, "run %u of %u, %s: %u of %u specs%s", progress->run, progress->run_count, sp_cost_mode_name(progress->mode),
-            progress->specs_done, event->plan->spec_count, progress->is_live ? "\033[K\r" : "\n");
+    fprintf(stderr, "run %u of %u, %s: %u of %u specs%s", progress->run, progress->run_count,
+            sp_cost_mode_name(progress->mode), progress->specs_done, event->plan->spec_count,
+            progress->is_live ? "\033[K\r" : "\n");
     return true;
 }
 
@@ -97,7 +101,8 @@ static enum exit_status drop_rejected(const struct cost *cost, struct plan *plan
 }
 
 /* A test that fails is a finding here, and is in the figures. */
-static enum exit_status run_once(struct cost *cost, const struct options *given, struct cost_progress *progress) {
+static enum exit_status run_once(struct cost *cost, const struct options *given,
+                                 struct cost_progress *progress) {
     int mode = progress->mode;
     struct options options = *given;
     options.quiet = true;
@@ -138,7 +143,11 @@ static enum exit_status measure(struct cost *cost, const struct options *options
         modes[count] = mode;
         count += spec < cost->spec_count;
     }
-    struct cost_progress progress = {{.report = show_progress}, sp_is_terminal(STDERR_FILENO), options->quiet, .run_count = runs * count, .shown_at = sp_now()};
+    struct cost_progress progress = {{.report = show_progress},
+                                     sp_is_terminal(STDERR_FILENO),
+                                     options->quiet,
+                                     .run_count = runs * count,
+                                     .shown_at = sp_now()};
     enum exit_status status = STATUS_PASSED;
     while (progress.run < progress.run_count && status == STATUS_PASSED) {
         progress.mode = modes[progress.run++ % count];

@@ -72,9 +72,9 @@ static enum cost_scope scope_of(struct meter *meter, const struct event *event) 
                                                             [STEP_ATTACH] = SCOPE_RESOURCE,
                                                             [STEP_PROBE] = SCOPE_RESOURCE,
                                                             [STEP_RESET] = SCOPE_RESET,
-[STEP_HALT] = SCOPE_RESET,
-[STEP_RESTART] = SCOPE_RESOURCE,
-[STEP_SERVER] = SCOPE_RESOURCE,
+                                                            [STEP_HALT] = SCOPE_RESET,
+                                                            [STEP_RESTART] = SCOPE_RESOURCE,
+                                                            [STEP_SERVER] = SCOPE_RESOURCE,
                                                             [STEP_OPEN_NAMESPACE] = SCOPE_NAMESPACE,
                                                             [STEP_DROP_NAMESPACE] = SCOPE_NAMESPACE,
                                                             [STEP_KEEP_NAMESPACE] = SCOPE_NAMESPACE,
@@ -107,7 +107,8 @@ static void add_step(struct meter *meter, const struct event *event) {
     if (meter->mode == AS_DECLARED && scope == SCOPE_LEASE_WAIT &&
         step->resource < meter->cost->resource_count)
         meter->cost->resources[step->resource].wait += step->end - step->start;
-    if (meter->mode == AS_DECLARED && scope == SCOPE_RESOURCE && step->kind != STEP_STOP && step->resource < meter->cost->resource_count)
+    if (meter->mode == AS_DECLARED && scope == SCOPE_RESOURCE && step->kind != STEP_STOP &&
+        step->resource < meter->cost->resource_count)
         meter->cost->resources[step->resource].start += step->end - step->start;
     sp_upkeep_add(meter->upkeep, event, scope);
     if (event->spec == NONE || sp_upkeep_divides(event, scope))

@@ -4,7 +4,8 @@
 
 #include "sched/cost/cost.h"
 
-/* One screen: the whole, up to `shown` specs that matter, and the advice. With NONE, every figure of every spec. */
+/* One screen: the whole, up to `shown` specs that matter, and the advice. With NONE, every figure
+ * of every spec. */
 void sp_cost_write_text(const struct cost *cost, uint32_t shown, struct buffer *out);
 
 /* A line for each spec whose declared multiplier is over `limit`. Returns whether there is one. */

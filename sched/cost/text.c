@@ -101,7 +101,8 @@ static bool has_setup(const struct cell *cells) {
     return false;
 }
 
-static void add_table(struct buffer *out, const struct cost *cost, const struct cell *cells, bool is_full) {
+static void add_table(struct buffer *out, const struct cost *cost, const struct cell *cells,
+                      bool is_full) {
     sp_buffer_printf(out, " %*s", LABEL_WIDTH, "");
     for (int mode = 0; mode < MODE_COUNT; mode++)
         sp_buffer_printf(out, "%*s", COLUMN_WIDTH, sp_cost_mode_name(mode));
@@ -158,7 +159,8 @@ static void add_whole(struct buffer *out, const struct cost *cost, bool is_full)
     if (leaves_out)
         sp_buffer_puts(out, "  * without the specs for which the checker rejects the mode\n");
     if (is_all_same)
-        sp_buffer_puts(out, "  Every mode makes the same instances, so only the declared one was run.\n");
+        sp_buffer_puts(
+            out, "  Every mode makes the same instances, so only the declared one was run.\n");
     if (!is_full)
         return;
     sp_buffer_puts(out, "  Setup is the instance and context scopes, which a mode repeats. "
@@ -171,7 +173,8 @@ static void add_whole(struct buffer *out, const struct cost *cost, bool is_full)
 /* What its own mode repeats, and a little of what the dearest would. */
 static uint64_t weight_of(const struct cost_spec *spec) {
     uint64_t single = spec->cells[SP_SINGLE_INSTANCE].predicted;
-    return spec->cells[AS_DECLARED].predicted - single + (spec->cells[SP_INSTANCE_PER_TEST].predicted - single) / 10;
+    return spec->cells[AS_DECLARED].predicted - single +
+           (spec->cells[SP_INSTANCE_PER_TEST].predicted - single) / 10;
 }
 
 static int dearest_first(const void *a, const void *b) {
@@ -185,7 +188,9 @@ static void add_specs(struct buffer *out, const struct cost *cost, uint32_t show
     for (uint32_t i = 0; i < cost->spec_count; i++)
         specs[i] = &cost->specs[i];
     qsort(specs, cost->spec_count, sizeof(struct cost_spec *), dearest_first);
-    for (uint32_t i = 0; i < cost->spec_count && i < shown && (shown == NONE || weight_of(specs[i]) >= MILLISECOND); i++) {
+    for (uint32_t i = 0;
+         i < cost->spec_count && i < shown && (shown == NONE || weight_of(specs[i]) >= MILLISECOND);
+         i++) {
         const struct cell *cells = specs[i]->cells;
         sp_buffer_puts(out, shown == NONE ? "\n" : i ? "  " : "\nWhere the mode matters most\n  ");
         add_place(out, specs[i]->place);
@@ -193,8 +198,10 @@ static void add_specs(struct buffer *out, const struct cost *cost, uint32_t show
         sp_buffer_printf(out, ", %u test%s, declared %s", specs[i]->test_count,
                          sp_plural(specs[i]->test_count), sp_mode_name(specs[i]->mode));
         if (shown != NONE)
-            sp_buffer_printf(out, ": setup takes %s; %s as single, %s as per-test", sp_duration(cells[AS_DECLARED].predicted).text,
-                             sp_duration(cells[SP_SINGLE_INSTANCE].predicted).text, sp_duration(cells[SP_INSTANCE_PER_TEST].predicted).text);
+            sp_buffer_printf(out, ": setup takes %s; %s as single, %s as per-test",
+                             sp_duration(cells[AS_DECLARED].predicted).text,
+                             sp_duration(cells[SP_SINGLE_INSTANCE].predicted).text,
+                             sp_duration(cells[SP_INSTANCE_PER_TEST].predicted).text);
         sp_buffer_puts(out, "\n");
         if (shown == NONE)
             add_table(out, cost, cells, true);
@@ -232,7 +239,8 @@ static void add_misfits(struct buffer *out, const struct cost *cost, uint32_t li
         for (uint32_t i = 0; i < cost->spec_count; i++) {
             const struct cell *cells = cost->specs[i].cells;
             bool fails = cells[mode].failure && (mode == AS_DECLARED || !cells[0].failure);
-            if ((!fails && !cells[mode].rejection) || (limit != NONE && (!fails || cells[mode].same_as)) || count++ >= limit)
+            if ((!fails && !cells[mode].rejection) ||
+                (limit != NONE && (!fails || cells[mode].same_as)) || count++ >= limit)
                 continue;
             sp_buffer_puts(out, count == 1 ? "\nModes that do not work\n" : "");
             add_misfit(out, &cost->specs[i], mode);

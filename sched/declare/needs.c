@@ -24,8 +24,9 @@ static void refuse_cycle(const struct cycle_search *search, uint32_t first) {
     for (uint32_t i = 0; i < search->depth; i++)
         if (text.size || search->path[i] == first)
             sp_buffer_printf(&text, "%s -> ", search->resources[search->path[i]].name);
-    sp_mistake(search->resources[first].place, "resource-cycle", "resources need each other, so none can start first: %s%s",
-               sp_buffer_text(&text), search->resources[first].name);
+    sp_mistake(search->resources[first].place, "resource-cycle",
+               "resources need each other, so none can start first: %s%s", sp_buffer_text(&text),
+               search->resources[first].name);
     sp_buffer_free(&text);
 }
 
@@ -39,9 +40,11 @@ static void search_from(struct cycle_search *search, uint32_t index) {
         if (search->marks[need] == ON_PATH)
             refuse_cycle(search, need);
         else if (resource->in_process || search->resources[need].in_process)
-            sp_mistake(resource->place, "invalid-option", "sp_needs cannot join an in_process resource to another");
+            sp_mistake(resource->place, "invalid-option",
+                       "sp_needs cannot join an in_process resource to another");
         else if (search->depth == MAX_CLAIMS)
-            sp_mistake(resource->place, "limit-exceeded", "a chain may have only %d resources", MAX_CLAIMS);
+            sp_mistake(resource->place, "limit-exceeded", "a chain may have only %d resources",
+                       MAX_CLAIMS);
         else
             is_bad = false;
         if (is_bad)
@@ -62,13 +65,16 @@ struct placeholder_check {
 
 static const char *warn_if_unneeded(void *context, const char *name, const char *part) {
     const struct placeholder_check *check = context;
-    const struct resource *resources = check->catalogue->resources, *own = &resources[check->resource];
+    const struct resource *resources = check->catalogue->resources,
+                          *own = &resources[check->resource];
     for (uint32_t i = 0; i < check->catalogue->resource_count; i++) {
         if (check->needed[i] || i == check->resource || strcmp(resources[i].name, name) != 0 ||
             (!part && sp_word_is_listed("port socket dir", name)))
             continue;
-        char *text = sp_format("the %s of '%s' has {%s}, which stays as it is, since '%s' does not need that resource; "
-                               "add sp_needs(%s), or in spec-par.yaml `needs: [%s]`", check->key, own->name, name, own->name, name, name);
+        char *text = sp_format("the %s of '%s' has {%s}, which stays as it is, since '%s' does not "
+                               "need that resource; "
+                               "add sp_needs(%s), or in spec-par.yaml `needs: [%s]`",
+                               check->key, own->name, name, own->name, name, name);
         sp_declare_warning(own->place, "missing-need", text);
         check->needed[i] = true;
         free(text);
@@ -78,10 +84,12 @@ static const char *warn_if_unneeded(void *context, const char *name, const char 
 
 static void check_placeholders(const struct catalogue *catalogue, uint32_t index) {
     const struct resource *resource = &catalogue->resources[index];
-    for (const struct setting *setting = resource->settings; setting < resource->settings + resource->setting_count; setting++) {
+    for (const struct setting *setting = resource->settings;
+         setting < resource->settings + resource->setting_count; setting++) {
         if (!sp_word_is_listed("command env endpoint", setting->key))
             continue;
-        struct placeholder_check check = {catalogue, index, setting->key, sp_alloc(catalogue->resource_count, sizeof(bool))};
+        struct placeholder_check check = {catalogue, index, setting->key,
+                                          sp_alloc(catalogue->resource_count, sizeof(bool))};
         sp_catalogue_mark_needs(catalogue, index, check.needed);
         free(sp_placeholders_fill(setting->value, false, warn_if_unneeded, &check));
         free(check.needed);
@@ -89,7 +97,8 @@ static void check_placeholders(const struct catalogue *catalogue, uint32_t index
 }
 
 void sp_needs_check(struct catalogue *catalogue) {
-    struct cycle_search search = {catalogue->resources, .marks = sp_alloc(catalogue->resource_count, sizeof *search.marks)};
+    struct cycle_search search = {
+        catalogue->resources, .marks = sp_alloc(catalogue->resource_count, sizeof *search.marks)};
     for (uint32_t i = 0; i < catalogue->resource_count; i++)
         if (search.marks[i] == UNSEEN)
             search_from(&search, i);
@@ -101,7 +110,8 @@ void sp_needs_check(struct catalogue *catalogue) {
 /* One lease serves both, if they make the same promise. Otherwise the checker objects. */
 static bool merge(struct spec *spec, uint32_t resource, uint32_t contract) {
     for (struct claim *claim = spec->claims; claim < spec->claims + spec->claim_count; claim++)
-        if (claim->resource == resource && !((claim->contract ^ contract) & ~(uint32_t)SP_EXCLUSIVE)) {
+        if (claim->resource == resource &&
+            !((claim->contract ^ contract) & ~(uint32_t)SP_EXCLUSIVE)) {
             claim->contract |= contract;
             return true;
         }
@@ -116,11 +126,16 @@ void sp_needs_imply(const struct catalogue *catalogue, struct spec *spec) {
             if (merge(spec, resource->needs[j], claim.contract))
                 continue;
             if (spec->claim_count == MAX_CLAIMS) {
-                sp_mistake(claim.place, "limit-exceeded", "with what they need, the spec's claims go past the limit of %d", MAX_CLAIMS);
+                sp_mistake(claim.place, "limit-exceeded",
+                           "with what they need, the spec's claims go past the limit of %d",
+                           MAX_CLAIMS);
                 return;
             }
-            char *chain = sp_format("%s -> %s", claim.chain ? claim.chain : resource->name, catalogue->resources[resource->needs[j]].name);
-            *APPEND(spec->claims, spec->claim_count) = (struct claim){resource->needs[j], claim.contract, claim.place, sp_keep_text(chain, strlen(chain))};
+            char *chain = sp_format("%s -> %s", claim.chain ? claim.chain : resource->name,
+                                    catalogue->resources[resource->needs[j]].name);
+            *APPEND(spec->claims, spec->claim_count) =
+                (struct claim){resource->needs[j], claim.contract, claim.place,
+                               sp_keep_text(chain, strlen(chain))};
             free(chain);
         }
     }

@@ -158,11 +158,13 @@ static void add_setting(sp_target_ *target, const sp_option *option) {
     while (at < count && strcmp(resource->settings[at].key, key) < 0)
         at++;
     if (at < count && strcmp(resource->settings[at].key, key) == 0) {
-        char *both = sp_format("%s %s", resource->settings[at].value, (const char *)option->object_);
+        char *both =
+            sp_format("%s %s", resource->settings[at].value, (const char *)option->object_);
         if (strcmp(key, "env") == 0 && target->resource_code->provider->servers_)
             resource->settings[at].value = sp_keep_text(both, strlen(both));
         else
-        sp_mistake(place_of(option), "duplicate-option", "the setting '%.80s' is given twice", key);
+            sp_mistake(place_of(option), "duplicate-option", "the setting '%.80s' is given twice",
+                       key);
         free(both);
         return;
     }

@@ -1,10 +1,10 @@
 #include "sched/declare/registry.h"
 
 #include "sched/base/memory.h"
+#include "sched/declare/needs.h"
 #include "sched/declare/option.h"
 #include "sched/declare/row.h"
 #include "sched/model/limits.h"
-#include "sched/declare/needs.h"
 
 #include <pthread.h>
 

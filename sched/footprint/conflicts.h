@@ -9,9 +9,10 @@
 /* Zero at first, but for its first three fields, which it borrows. */
 struct overlap_judge {
     const struct plan *plan, *traced;
-    struct words safe;   /* globs of what is shared safely */
-    struct words places; /* where unrelated programs keep files, and which a sandbox makes private */
-    bool *is_earlier;    /* than `known`, by spec */
+    struct words safe; /* globs of what is shared safely */
+    struct words
+        places;       /* where unrelated programs keep files, and which a sandbox makes private */
+    bool *is_earlier; /* than `known`, by spec */
     uint32_t known;
 };
 
@@ -31,7 +32,8 @@ bool sp_is_ordered(struct overlap_judge *judge, uint32_t earlier, uint32_t later
 bool sp_may_overlap(struct overlap_judge *judge, uint32_t one, uint32_t other);
 bool sp_is_safely_shared(const struct overlap_judge *judge, const char *name);
 /* Whether a sandbox of this kind gives the spec its own. */
-bool sp_sandbox_covers(const struct overlap_judge *judge, uint32_t spec, enum sandbox_kind kind, const char *name);
+bool sp_sandbox_covers(const struct overlap_judge *judge, uint32_t spec, enum sandbox_kind kind,
+                       const char *name);
 
 /* Whether the touch can spoil the thing for every other. */
 bool sp_touch_changes(const struct touch *touch);

@@ -12,7 +12,8 @@ enum {
 };
 
 void sp_footprints_open(struct footprints *footprints, const struct plan *plan) {
-    *footprints = (struct footprints){plan, sp_alloc(plan->spec_count, sizeof *footprints->specs), .indexes = json_object()};
+    *footprints = (struct footprints){plan, sp_alloc(plan->spec_count, sizeof *footprints->specs),
+                                      .indexes = json_object()};
 }
 
 void sp_footprints_close(struct footprints *footprints) {
@@ -31,8 +32,10 @@ static const char *key_of(const char *name, uint32_t scope, char key[KEY_SIZE]) 
     return scope == NONE ? name : key;
 }
 
-static struct shared_thing *find(const struct footprints *footprints, const char *name, uint32_t scope) {
-    const json_t *index = json_object_get(footprints->indexes, key_of(name, scope, (char[KEY_SIZE]){0}));
+static struct shared_thing *find(const struct footprints *footprints, const char *name,
+                                 uint32_t scope) {
+    const json_t *index =
+        json_object_get(footprints->indexes, key_of(name, scope, (char[KEY_SIZE]){0}));
     return index ? &footprints->things[json_integer_value(index)] : NULL;
 }
 
@@ -46,12 +49,15 @@ static struct touch *touch_of(struct shared_thing *thing, uint32_t spec) {
 static bool record(struct footprints *footprints, struct access access, uint32_t scope) {
     struct shared_thing *thing = find(footprints, access.name, scope);
     if (!thing) {
-        json_object_set_new_nocheck(footprints->indexes, key_of(access.name, scope, (char[KEY_SIZE]){0}), json_integer(footprints->thing_count));
-        *(thing = APPEND(footprints->things, footprints->thing_count)) =
-            (struct shared_thing){sp_copy(access.name), scope, .is_new = !access.exists, .maker = NONE, .creator = NONE};
+        json_object_set_new_nocheck(footprints->indexes,
+                                    key_of(access.name, scope, (char[KEY_SIZE]){0}),
+                                    json_integer(footprints->thing_count));
+        *(thing = APPEND(footprints->things, footprints->thing_count)) = (struct shared_thing){
+            sp_copy(access.name), scope, .is_new = !access.exists, .maker = NONE, .creator = NONE};
     }
     struct touch *touch = touch_of(thing, access.spec);
-    bool uses = !(access.acts & (ACTS_THAT_MAKE | ACT_MISS)) && access.acts & (ACT_LOOK | ACT_READ | ACT_CONNECT);
+    bool uses = !(access.acts & (ACTS_THAT_MAKE | ACT_MISS)) &&
+                access.acts & (ACT_LOOK | ACT_READ | ACT_CONNECT);
     /* A socket is another's work only while that one's processes live. */
     if (uses && thing->maker != NONE && thing->maker != access.spec &&
         (!(access.acts & ACT_CONNECT) || footprints->specs[thing->maker].tracer_count))
@@ -67,7 +73,9 @@ static bool record(struct footprints *footprints, struct access access, uint32_t
 
 /* A sandbox shows the host's file until it has its own. */
 void sp_footprints_add(struct footprints *footprints, struct access access) {
-    if (!access.is_private || (!record(footprints, access, footprints->plan->specs[access.spec].group) && *access.name == '/'))
+    if (!access.is_private ||
+        (!record(footprints, access, footprints->plan->specs[access.spec].group) &&
+         *access.name == '/'))
         record(footprints, access, NONE);
 }
 
@@ -79,16 +87,21 @@ static uint32_t all_acts(const struct shared_thing *thing) {
 }
 
 /* To use a path is to use the directories above it. */
-static void touch_directories(const struct footprints *footprints, const struct shared_thing *thing, const uint32_t *acts) {
+static void touch_directories(const struct footprints *footprints, const struct shared_thing *thing,
+                              const uint32_t *acts) {
     char *path = sp_copy(thing->name);
     for (char *end; (end = strrchr(path, '/')) > path;) {
         *end = '\0';
         struct shared_thing *above = find(footprints, path, thing->scope);
-        if (!above || !(acts[above - footprints->things] & ACTS_THAT_CHANGE) || !(above->is_new || acts[above - footprints->things] & (ACT_REMOVE | ACT_WRITE)))
+        if (!above || !(acts[above - footprints->things] & ACTS_THAT_CHANGE) ||
+            !(above->is_new || acts[above - footprints->things] & (ACT_REMOVE | ACT_WRITE)))
             continue;
-        for (const struct touch *own = thing->touches; own < thing->touches + thing->touch_count; own++) {
+        for (const struct touch *own = thing->touches; own < thing->touches + thing->touch_count;
+             own++) {
             struct touch *touch = touch_of(above, own->spec);
-            touch->acts |= own->acts & ACTS_THAT_MAKE ? ACT_CREATE_INSIDE : own->acts & ~(uint32_t)(ACT_MISS | ACT_REMOVE) ? ACT_USE_INSIDE : ACT_MISS;
+            touch->acts |= own->acts & ACTS_THAT_MAKE                       ? ACT_CREATE_INSIDE
+                           : own->acts & ~(uint32_t)(ACT_MISS | ACT_REMOVE) ? ACT_USE_INSIDE
+                                                                            : ACT_MISS;
             if (touch->acts & (ACT_CREATE_INSIDE | ACT_USE_INSIDE) && above->creator != own->spec)
                 touch->source = above->creator;
         }
@@ -97,10 +110,13 @@ static void touch_directories(const struct footprints *footprints, const struct 
 }
 
 /* A port on every address includes that port on each. */
-static void touch_any_address(const struct footprints *footprints, const struct shared_thing *thing, const uint32_t *acts) {
+static void touch_any_address(const struct footprints *footprints, const struct shared_thing *thing,
+                              const uint32_t *acts) {
     char *name = sp_format("%.3s%s", thing->name, strrchr(thing->name, ':'));
     struct shared_thing *any = find(footprints, name, thing->scope);
-    for (uint32_t i = 0; any && any != thing && acts[any - footprints->things] & ACT_ANY_ADDRESS && i < thing->touch_count; i++)
+    for (uint32_t i = 0; any && any != thing && acts[any - footprints->things] & ACT_ANY_ADDRESS &&
+                         i < thing->touch_count;
+         i++)
         if (thing->touches[i].acts & ACT_BIND)
             touch_of(any, thing->touches[i].spec)->acts |= ACT_BIND;
     free(name);
@@ -113,17 +129,20 @@ static int by_spec(const void *left, const void *right) {
 
 static bool needs_it(const struct touch *touch) {
     /* One that looks for a directory and then fills it would most likely have made it. */
-    return !(touch->acts & ACTS_THAT_MAKE) && (touch->acts & (ACT_LOOK | ACT_CREATE_INSIDE)) != (ACT_LOOK | ACT_CREATE_INSIDE) &&
+    return !(touch->acts & ACTS_THAT_MAKE) &&
+           (touch->acts & (ACT_LOOK | ACT_CREATE_INSIDE)) != (ACT_LOOK | ACT_CREATE_INSIDE) &&
            (!(touch->acts & ACT_REMOVE) || touch->acts & ACT_READ);
 }
 
 static void merge_touches(const struct footprints *footprints, struct shared_thing *thing) {
     qsort(thing->touches, thing->touch_count, sizeof *thing->touches, by_spec);
     uint32_t count = 0;
-    for (const struct touch *touch = thing->touches; touch < thing->touches + thing->touch_count; touch++) {
+    for (const struct touch *touch = thing->touches; touch < thing->touches + thing->touch_count;
+         touch++) {
         struct touch *last = count ? &thing->touches[count - 1] : NULL;
         if (last && last->spec == touch->spec)
-            *last = (struct touch){last->spec, last->acts | touch->acts, last->source == NONE ? touch->source : last->source};
+            *last = (struct touch){last->spec, last->acts | touch->acts,
+                                   last->source == NONE ? touch->source : last->source};
         else
             thing->touches[count++] = *touch;
     }
@@ -141,7 +160,8 @@ void sp_footprints_settle(struct footprints *footprints) {
     uint32_t *acts = sp_alloc(footprints->thing_count, sizeof *acts);
     for (uint32_t i = 0; i < footprints->thing_count; i++)
         acts[i] = all_acts(&footprints->things[i]);
-    for (const struct shared_thing *thing = footprints->things; thing < footprints->things + footprints->thing_count; thing++)
+    for (const struct shared_thing *thing = footprints->things;
+         thing < footprints->things + footprints->thing_count; thing++)
         if (*thing->name == '/')
             touch_directories(footprints, thing, acts);
         else if (*thing->name != '@')

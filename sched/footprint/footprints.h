@@ -53,8 +53,8 @@ struct access {
 
 struct footprint {
     bool was_traced, has_failed;
-    bool took_any_port; /* by binding port 0 */
-    uint32_t tracer_count; /* runs of it whose processes live */
+    bool took_any_port;     /* by binding port 0 */
+    uint32_t tracer_count;  /* runs of it whose processes live */
     const char *blind_spot; /* why some of what it did could not be seen; static, or NULL */
 };
 

@@ -17,7 +17,9 @@ static bool read_link(const char *path, char target[PATH_MAX]) {
 
 static bool begin(struct resolved_path *resolved, int directory, const char *path) {
     char start[64];
-    resolved->name = resolved->reach + (resolved->has_own_root ? sprintf(resolved->reach, "/proc/%d/root", resolved->thread) : 0);
+    resolved->name =
+        resolved->reach +
+        (resolved->has_own_root ? sprintf(resolved->reach, "/proc/%d/root", resolved->thread) : 0);
     *resolved->name = '\0';
     if (*path == '/')
         return true;
@@ -41,7 +43,8 @@ static bool go_down(struct resolved_path *resolved, const char *part, size_t siz
     size_t length = strlen(resolved->name);
     if (length + size + ROOT_SIZE >= PATH_MAX)
         return false;
-    bool is_self = strcmp(resolved->name, "/proc") == 0 && size >= strlen("self") && !memcmp(part + size - strlen("self"), "self", strlen("self"));
+    bool is_self = strcmp(resolved->name, "/proc") == 0 && size >= strlen("self") &&
+                   !memcmp(part + size - strlen("self"), "self", strlen("self"));
     if (is_self)
         sprintf(resolved->name + length, "/%d", resolved->thread);
     else
@@ -71,7 +74,8 @@ bool sp_resolve(struct resolved_path *resolved, int directory, const char *path,
             return false;
         if (!resolved->exists || !S_ISLNK(resolved->status.st_mode) || (!follow && !*path))
             continue;
-        if (++links > MAX_LINKS || !read_link(resolved->reach, target) || strlen(target) + strlen(path) >= sizeof rest)
+        if (++links > MAX_LINKS || !read_link(resolved->reach, target) ||
+            strlen(target) + strlen(path) >= sizeof rest)
             return false;
         resolved->on_link(resolved);
         go_up(resolved->name);

@@ -13,7 +13,7 @@ enum {
 
 struct resolved_path {
     pid_t thread;
-    bool has_own_root; /* it is in a sandbox */
+    bool has_own_root;                               /* it is in a sandbox */
     void (*on_link)(struct resolved_path *resolved); /* `name` is then the link's */
 
     char reach[ROOT_SIZE + PATH_MAX]; /* what leads there from this process */

@@ -50,7 +50,8 @@ static struct footprint *footprint_of(const struct traced_call *call) {
 static bool fetch(const struct traced_call *call, uint64_t address, void *bytes, size_t size) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process
     struct iovec remote = {(void *)(uintptr_t)address, size};
-    ssize_t got = process_vm_readv(call->path.thread, &(struct iovec){bytes, size}, 1, &remote, 1, 0);
+    ssize_t got =
+        process_vm_readv(call->path.thread, &(struct iovec){bytes, size}, 1, &remote, 1, 0);
     if (got < 0 && errno != EFAULT && errno != ESRCH)
         footprint_of(call)->blind_spot = "the memory of one of its processes may not be read";
     return got == (ssize_t)size;
@@ -71,14 +72,16 @@ static bool fetch_text(const struct traced_call *call, uint64_t address, char te
 static void note(const struct traced_call *call, struct access access, const char *leased_as) {
     struct syscall_reader *reader = call->reader;
     access.spec = call->spec;
-    if (!(access.acts & (ACTS_THAT_CHANGE | ACT_CONNECT)) || !leased_as || !reader->is_leased(reader->context, leased_as))
+    if (!(access.acts & (ACTS_THAT_CHANGE | ACT_CONNECT)) || !leased_as ||
+        !reader->is_leased(reader->context, leased_as))
         sp_footprints_add(reader->footprints, access);
 }
 
 static const char *first_name(struct syscall_reader *reader, const struct resolved_path *path) {
     char key[48];
     struct stat status;
-    snprintf(key, sizeof key, "%jx:%jx", (uintmax_t)path->status.st_dev, (uintmax_t)path->status.st_ino);
+    snprintf(key, sizeof key, "%jx:%jx", (uintmax_t)path->status.st_dev,
+             (uintmax_t)path->status.st_ino);
     const char *known = json_string_value(json_object_get(reader->hard_links, key));
     if (known && stat(known, &status) == 0 && status.st_ino == path->status.st_ino)
         return known;
@@ -88,7 +91,8 @@ static const char *first_name(struct syscall_reader *reader, const struct resolv
 
 static bool is_the_kernels(const char *name) {
     return sp_path_below(name, "/proc") || sp_path_below(name, "/sys") ||
-           (sp_path_below(name, "/dev") && !sp_path_below(name, "/dev/shm") && !sp_path_below(name, "/dev/mqueue"));
+           (sp_path_below(name, "/dev") && !sp_path_below(name, "/dev/shm") &&
+            !sp_path_below(name, "/dev/mqueue"));
 }
 
 /* A change that the kernel will refuse is only a look. */
@@ -107,12 +111,17 @@ static void note_path(struct traced_call *call, uint32_t acts) {
     if (is_the_kernels(path->name))
         return;
     if (!path->exists)
-        acts = path->has_parent && acts & ACTS_THAT_MAKE ? acts & ACTS_THAT_MAKE : ACT_MISS | (acts & ACT_REMOVE);
+        acts = path->has_parent && acts & ACTS_THAT_MAKE ? acts & ACTS_THAT_MAKE
+                                                         : ACT_MISS | (acts & ACT_REMOVE);
     if (acts & ACTS_THAT_CHANGE && !(acts & ACT_MISS) && !may_change(path, acts))
         acts = path->exists ? ACT_LOOK : ACT_MISS;
-    struct access access = {.acts = acts, .name = path->name, .exists = path->exists, .is_private = sp_resolved_is_private(path)};
+    struct access access = {.acts = acts,
+                            .name = path->name,
+                            .exists = path->exists,
+                            .is_private = sp_resolved_is_private(path)};
     note(call, access, path->name);
-    if (path->exists && S_ISREG(path->status.st_mode) && path->status.st_nlink > 1 && acts & (ACT_READ | ACT_WRITE) && !access.is_private) {
+    if (path->exists && S_ISREG(path->status.st_mode) && path->status.st_nlink > 1 &&
+        acts & (ACT_READ | ACT_WRITE) && !access.is_private) {
         access.name = first_name(call->reader, path);
         access.acts &= ACT_READ | ACT_WRITE;
         note(call, access, path->name);
@@ -126,7 +135,8 @@ static void note_link(struct resolved_path *path) {
 static bool find_path(struct traced_call *call, unsigned argument, bool follow) {
     char text[PATH_MAX];
     int directory = call->row->style & AT ? (int)call->arguments[argument - 1] : AT_FDCWD;
-    return fetch_text(call, call->arguments[argument], text) && sp_resolve(&call->path, directory, text, follow);
+    return fetch_text(call, call->arguments[argument], text) &&
+           sp_resolve(&call->path, directory, text, follow);
 }
 
 static uint64_t flags_of(const struct traced_call *call) {
@@ -134,7 +144,8 @@ static uint64_t flags_of(const struct traced_call *call) {
 }
 
 static void read_path(struct traced_call *call) {
-    if (find_path(call, call->row->first, !(call->row->style & NO_LINK) && !(flags_of(call) & AT_SYMLINK_NOFOLLOW)))
+    if (find_path(call, call->row->first,
+                  !(call->row->style & NO_LINK) && !(flags_of(call) & AT_SYMLINK_NOFOLLOW)))
         note_path(call, call->row->acts);
 }
 
@@ -149,7 +160,8 @@ static uint32_t acts_of_open(const struct resolved_path *path, uint64_t flags) {
 }
 
 static void open_with(struct traced_call *call, uint64_t flags) {
-    if (find_path(call, call->row->first, !(flags & O_NOFOLLOW) && !(flags & O_CREAT && flags & O_EXCL)))
+    if (find_path(call, call->row->first,
+                  !(flags & O_NOFOLLOW) && !(flags & O_CREAT && flags & O_EXCL)))
         note_path(call, acts_of_open(&call->path, flags));
 }
 
@@ -188,7 +200,12 @@ static void read_queue(struct traced_call *call) {
     if (!fetch_text(call, call->arguments[0], text))
         return;
     char *name = sp_format("/dev/mqueue/%.255s", text);
-    note(call, (struct access){.acts = call->row->acts, .name = name, .exists = true, .is_private = has_own_namespace(call, "ipc")}, NULL);
+    note(call,
+         (struct access){.acts = call->row->acts,
+                         .name = name,
+                         .exists = true,
+                         .is_private = has_own_namespace(call, "ipc")},
+         NULL);
     free(name);
 }
 
@@ -199,10 +216,16 @@ static void read_key(struct traced_call *call) {
     uint32_t acts = ACT_WRITE | (flags_of(call) & IPC_CREAT ? ACT_CREATE : ACT_READ);
     bool exists = !(acts & ACT_CREATE);
     if ((key_t)call->arguments[0] != IPC_PRIVATE)
-        note(call, (struct access){.acts = acts, .name = name, .exists = exists, .is_private = has_own_namespace(call, "ipc")}, NULL);
+        note(call,
+             (struct access){.acts = acts,
+                             .name = name,
+                             .exists = exists,
+                             .is_private = has_own_namespace(call, "ipc")},
+             NULL);
 }
 
-static void read_unix_address(struct traced_call *call, const struct sockaddr_un *address, size_t size) {
+static void read_unix_address(struct traced_call *call, const struct sockaddr_un *address,
+                              size_t size) {
     char name[sizeof address->sun_path + 1] = "";
     memcpy(name, address->sun_path, size);
     if (*name && sp_resolve(&call->path, AT_FDCWD, name, call->row->acts != ACT_BIND))
@@ -210,8 +233,13 @@ static void read_unix_address(struct traced_call *call, const struct sockaddr_un
     if (*name || !size)
         return;
     for (size_t i = 0; i < size; i++)
-        name[i] = (char)(name[i] || (i && !memcmp(name + i, (char[sizeof name]){0}, size - i)) ? name[i] : '@');
-    note(call, (struct access){.acts = call->row->acts, .name = name, .is_private = has_own_namespace(call, "net")}, NULL);
+        name[i] =
+            (char)(name[i] || (i && !memcmp(name + i, (char[sizeof name]){0}, size - i)) ? name[i]
+                                                                                         : '@');
+    note(call,
+         (struct access){
+             .acts = call->row->acts, .name = name, .is_private = has_own_namespace(call, "net")},
+         NULL);
 }
 
 static void read_port(struct traced_call *call, int family, const void *host, unsigned port) {
@@ -221,14 +249,22 @@ static void read_port(struct traced_call *call, int family, const void *host, un
     getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
     footprint_of(call)->took_any_port |= !port && call->row->acts == ACT_BIND;
     /* The kernel chose it for this spec. */
-    if (!port || (footprint_of(call)->took_any_port && port >= reader->first_port && port <= reader->last_port))
+    if (!port || (footprint_of(call)->took_any_port && port >= reader->first_port &&
+                  port <= reader->last_port))
         return;
     inet_ntop(family, host, address, sizeof address);
-    const char *plain = address + (strncmp(address, "::ffff:", strlen("::ffff:")) ? 0 : strlen("::ffff:"));
+    const char *plain =
+        address + (strncmp(address, "::ffff:", strlen("::ffff:")) ? 0 : strlen("::ffff:"));
     bool is_any = !strcmp(plain, "0.0.0.0") || !strcmp(plain, "::");
     bool is_local = is_any || !strcmp(plain, "127.0.0.1") || !strcmp(plain, "::1");
-    snprintf(name, sizeof name, "%s:%s%s%u", strncmp(protocol, "UDP", strlen("UDP")) ? "tcp" : "udp", is_local ? "" : plain, is_local ? "" : ":", port);
-    note(call, (struct access){.acts = call->row->acts | (is_any ? ACT_ANY_ADDRESS : 0), .name = name, .is_private = has_own_namespace(call, "net")}, strrchr(name, ':') + 1);
+    snprintf(name, sizeof name, "%s:%s%s%u",
+             strncmp(protocol, "UDP", strlen("UDP")) ? "tcp" : "udp", is_local ? "" : plain,
+             is_local ? "" : ":", port);
+    note(call,
+         (struct access){.acts = call->row->acts | (is_any ? ACT_ANY_ADDRESS : 0),
+                         .name = name,
+                         .is_private = has_own_namespace(call, "net")},
+         strrchr(name, ':') + 1);
 }
 
 static void read_address(struct traced_call *call) {
@@ -239,7 +275,8 @@ static void read_address(struct traced_call *call) {
     } address = {0};
     size_t size = (socklen_t)call->arguments[call->row->first + 1];
     size = size < sizeof address.local ? size : sizeof address.local;
-    if (size < sizeof(sa_family_t) || !fetch(call, call->arguments[call->row->first], &address, size))
+    if (size < sizeof(sa_family_t) ||
+        !fetch(call, call->arguments[call->row->first], &address, size))
         return;
     if (address.local.sun_family == AF_UNIX)
         read_unix_address(call, &address.local, size - sizeof(sa_family_t));
@@ -250,7 +287,8 @@ static void read_address(struct traced_call *call) {
 }
 
 static void read_nothing(struct traced_call *call) {
-    footprint_of(call)->blind_spot = "it uses io_uring, a file handle or another root, behind which files are not seen";
+    footprint_of(call)->blind_spot =
+        "it uses io_uring, a file handle or another root, behind which files are not seen";
 }
 
 static const struct syscall_row rows[] = {
@@ -315,7 +353,9 @@ static int add_rule(scmp_filter_ctx rules, const struct syscall_row *row, int nu
     if (row->read == read_address)
         condition = (struct scmp_arg_cmp){row->first, SCMP_CMP_NE, 0, 0};
     bool is_conditional = row->read == read_address || (row->acts == ACT_LOOK && row->flags);
-    return number < 0 ? 0 : seccomp_rule_add_array(rules, SCMP_ACT_NOTIFY, number, is_conditional, &condition);
+    return number < 0
+               ? 0
+               : seccomp_rule_add_array(rules, SCMP_ACT_NOTIFY, number, is_conditional, &condition);
 }
 
 void sp_syscalls_open(struct syscall_reader *reader, struct buffer *filter) {
@@ -328,25 +368,34 @@ void sp_syscalls_open(struct syscall_reader *reader, struct buffer *filter) {
     reader->hard_links = json_object();
     reader->numbers = sp_alloc(COUNT_OF(rows), sizeof *reader->numbers);
     scmp_filter_ctx rules = seccomp_init(SCMP_ACT_ALLOW);
-    int file = memfd_create("filter", MFD_CLOEXEC), error = seccomp_attr_set(rules, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY);
+    int file = memfd_create("filter", MFD_CLOEXEC),
+        error = seccomp_attr_set(rules, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY);
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        error |= add_rule(rules, &rows[i], reader->numbers[i] = seccomp_syscall_resolve_name(rows[i].name));
+        error |= add_rule(rules, &rows[i],
+                          reader->numbers[i] = seccomp_syscall_resolve_name(rows[i].name));
     if (!error && seccomp_export_bpf(rules, file) == 0 && lseek(file, 0, SEEK_SET) == 0)
         sp_read_all(file, filter);
     close(file);
     seccomp_release(rules);
 }
 
-void sp_syscalls_read(struct syscall_reader *reader, uint32_t spec, const struct seccomp_notif *notice) {
+void sp_syscalls_read(struct syscall_reader *reader, uint32_t spec,
+                      const struct seccomp_notif *notice) {
     size_t row = 0;
     while (row < COUNT_OF(rows) && reader->numbers[row] != notice->data.nr)
         row++;
     if (row == COUNT_OF(rows) || notice->data.arch != seccomp_arch_native()) {
-        reader->footprints->specs[spec].blind_spot = "it runs a program for another architecture, such as a 32-bit one";
+        reader->footprints->specs[spec].blind_spot =
+            "it runs a program for another architecture, such as a 32-bit one";
         return;
     }
-    struct traced_call call = {{(pid_t)notice->pid, reader->footprints->plan->specs[spec].sandbox != SANDBOX_NONE, .on_link = note_link},
-                               reader, &rows[row], notice->data.args, spec};
+    struct traced_call call = {{(pid_t)notice->pid,
+                                reader->footprints->plan->specs[spec].sandbox != SANDBOX_NONE,
+                                .on_link = note_link},
+                               reader,
+                               &rows[row],
+                               notice->data.args,
+                               spec};
     call.row->read(&call);
 }
 

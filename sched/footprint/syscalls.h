@@ -13,15 +13,16 @@ struct syscall_reader {
     /* Whether a lease of the running spec has this path, or this port's number. */
     bool (*is_leased)(void *context, const char *name);
     void *context;
-    int *numbers;       /* by row of the table */
-    json_t *hard_links; /* the first name of each file that has several */
+    int *numbers;                   /* by row of the table */
+    json_t *hard_links;             /* the first name of each file that has several */
     unsigned first_port, last_port; /* that the kernel hands out */
 };
 
 /* Appends a seccomp filter that has the kernel tell of them. It stays empty if none can be made. */
 void sp_syscalls_open(struct syscall_reader *reader, struct buffer *filter);
 /* Adds it to the spec's footprint, while its thread waits. */
-void sp_syscalls_read(struct syscall_reader *reader, uint32_t spec, const struct seccomp_notif *notice);
+void sp_syscalls_read(struct syscall_reader *reader, uint32_t spec,
+                      const struct seccomp_notif *notice);
 void sp_syscalls_close(struct syscall_reader *reader);
 
 #endif

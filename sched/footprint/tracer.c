@@ -25,7 +25,8 @@ static void serve(struct tracer *tracer, struct traced_run run) {
     if (ioctl(run.listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0)
         return;
     sp_syscalls_read(&tracer->reader, run.spec, &notice);
-    ioctl(run.listener, SECCOMP_IOCTL_NOTIF_SEND, &(struct seccomp_notif_resp){notice.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
+    ioctl(run.listener, SECCOMP_IOCTL_NOTIF_SEND,
+          &(struct seccomp_notif_resp){notice.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
 }
 
 static void end_run(struct tracer *tracer, uint32_t index) {
@@ -35,13 +36,15 @@ static void end_run(struct tracer *tracer, uint32_t index) {
 }
 
 void sp_tracer_wait(struct tracer *tracer, struct pollfd *polled, nfds_t count, uint64_t timeout) {
-    struct pollfd *all = memcpy(sp_alloc(count + tracer->run_count, sizeof *all), polled, count * sizeof *all);
+    struct pollfd *all =
+        memcpy(sp_alloc(count + tracer->run_count, sizeof *all), polled, count * sizeof *all);
     uint64_t now = sp_now(), deadline = now + timeout;
     int others = 0;
     do {
         for (uint32_t i = 0; i < tracer->run_count; i++)
             all[count + i] = (struct pollfd){tracer->runs[i].listener, POLLIN, 0};
-        others = ppoll(all, count + tracer->run_count, &(struct timespec){.tv_nsec = (long)(deadline - now)}, NULL);
+        others = ppoll(all, count + tracer->run_count,
+                       &(struct timespec){.tv_nsec = (long)(deadline - now)}, NULL);
         for (uint32_t i = others > 0 ? tracer->run_count : 0; i-- > 0;) {
             others -= all[count + i].revents != 0;
             if (all[count + i].revents & POLLIN)

@@ -13,7 +13,7 @@ struct tracer {
     struct traced_run {
         int listener;
         uint32_t spec;
-    } *runs;
+    } * runs;
     uint32_t run_count;
 };
 

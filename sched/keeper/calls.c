@@ -33,11 +33,14 @@ void sp_local_resources_new(struct worker *worker) {
         uint32_t run = worker->setup.timeout_ms,
                  usual = run > DEFAULT_TIMEOUT_MS ? run : DEFAULT_TIMEOUT_MS;
         uint32_t timeout = resource->timeout_ms ? resource->timeout_ms : usual;
-        worker->resources[i] = (struct local_resource){
-            .live = {.resource = resource, .code = &registry->resources[i], .timeout_ms = timeout, .ignores_cache = worker->setup.no_cache},
-            .index = i,
-            .list_lock = PTHREAD_MUTEX_INITIALIZER,
-            .use_lock = PTHREAD_MUTEX_INITIALIZER};
+        worker->resources[i] =
+            (struct local_resource){.live = {.resource = resource,
+                                             .code = &registry->resources[i],
+                                             .timeout_ms = timeout,
+                                             .ignores_cache = worker->setup.no_cache},
+                                    .index = i,
+                                    .list_lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .use_lock = PTHREAD_MUTEX_INITIALIZER};
     }
 }
 
@@ -65,7 +68,8 @@ static void call_provider(void *self, const void *unused) {
         step->callback(&step->op);
     if (kind == STEP_OPEN_NAMESPACE && !step->op.published)
         sp_verdict_fail(NULL, 0, "the provider gave no endpoint: it must call sp_op_publish");
-    if (step->op.published && (kind == STEP_START || kind == STEP_OPEN_NAMESPACE) && sp_op_server_log(&step->op))
+    if (step->op.published && (kind == STEP_START || kind == STEP_OPEN_NAMESPACE) &&
+        sp_op_server_log(&step->op))
         sp_op_publish_part(&step->op, LOG_PART, "%s", sp_op_server_log(&step->op));
 }
 
@@ -108,14 +112,19 @@ static void call_setup(void *step, const void *endpoint) {
 }
 
 static sp_op op_for(const struct open_namespace *entry) {
-    return entry ? (sp_op){.namespace_name = entry->name, .namespace_endpoint = entry->endpoint, .needed = &entry->needed} : (sp_op){0};
+    return entry ? (sp_op){.namespace_name = entry->name,
+                           .namespace_endpoint = entry->endpoint,
+                           .needed = &entry->needed}
+                 : (sp_op){0};
 }
 
 /* `entry` is NULL for the resource as a whole. */
 static bool set_up(struct served_request *request, const struct open_namespace *entry) {
     const struct live_resource *live = &request->local->live;
     return !live->resource->setup || live->skips_setup ||
-           run(request, STEP_SETUP, (struct provider_step){op_for(entry), .body = call_setup, .data = entry ? entry->endpoint : live->endpoint});
+           run(request, STEP_SETUP,
+               (struct provider_step){op_for(entry), .body = call_setup,
+                                      .data = entry ? entry->endpoint : live->endpoint});
 }
 
 static enum provider_status done_if(bool passed) {
@@ -144,22 +153,24 @@ static enum provider_status probe(struct served_request *request) {
 }
 
 static enum provider_status reset(struct served_request *request) {
-    return done_if(
-        run_if_any(request, STEP_RESET, request->provider->reset) &&
-        (request->provider->save_baseline || set_up(request, NULL)));
+    return done_if(run_if_any(request, STEP_RESET, request->provider->reset) &&
+                   (request->provider->save_baseline || set_up(request, NULL)));
 }
 
 static enum provider_status open_namespace(struct served_request *request) {
     struct local_resource *local = request->local;
-    const struct buffer *needed = local->live.resource->need_count ? &request->lane->tail : &local->live.needed;
-    bool passed = run(request, STEP_OPEN_NAMESPACE,
-                      (struct provider_step){{.namespace_name = request->namespace, .needed = needed},
-                                             .callback = request->provider->open_namespace});
+    const struct buffer *needed =
+        local->live.resource->need_count ? &request->lane->tail : &local->live.needed;
+    bool passed =
+        run(request, STEP_OPEN_NAMESPACE,
+            (struct provider_step){{.namespace_name = request->namespace, .needed = needed},
+                                   .callback = request->provider->open_namespace});
     if (!request->text)
         return PROVIDER_FAILED;
     struct open_namespace *entry = sp_alloc(1, sizeof *entry);
     pthread_mutex_lock(&local->list_lock);
-    *entry = (struct open_namespace){sp_copy(request->namespace), sp_endpoint_copy(request->text), .next = local->namespaces};
+    *entry = (struct open_namespace){sp_copy(request->namespace), sp_endpoint_copy(request->text),
+                                     .next = local->namespaces};
     sp_buffer_add(&entry->needed, needed->data, needed->size);
     local->namespaces = entry;
     pthread_mutex_unlock(&local->list_lock);
@@ -201,14 +212,16 @@ static enum provider_status keep_namespace(struct served_request *request) {
     return close_namespace(request, STEP_KEEP_NAMESPACE, request->provider->keep_namespace);
 }
 
-static enum provider_status on_servers(struct served_request *request, enum step_kind kind, void (*callback)(sp_op *)) {
+static enum provider_status on_servers(struct served_request *request, enum step_kind kind,
+                                       void (*callback)(sp_op *)) {
     sp_op op = op_for(request->namespace ? find_namespace(request, false) : NULL);
     op.signal = request->signal;
     return done_if(run(request, kind, (struct provider_step){op, .callback = callback}));
 }
 
 static enum provider_status halt(struct served_request *request) {
-    return request->provider->servers_ ? on_servers(request, STEP_HALT, sp_op_stop_servers) : PROVIDER_DONE;
+    return request->provider->servers_ ? on_servers(request, STEP_HALT, sp_op_stop_servers)
+                                       : PROVIDER_DONE;
 }
 
 static enum provider_status restart(struct served_request *request) {
@@ -247,7 +260,8 @@ static enum provider_status take_snapshot(struct served_request *request) {
     const struct open_namespace *entry = request->namespace ? find_namespace(request, false) : NULL;
     struct provider_step step = {{.namespace_endpoint = entry ? entry->endpoint : NULL,
                                   .entry = observe_entry,
-                                  .unreadable = observe_unreadable, .stays = observe_staying,
+                                  .unreadable = observe_unreadable,
+                                  .stays = observe_staying,
                                   .sink = request->lane},
                                  .callback = request->provider->snapshot};
     return step.callback ? done_if(run(request, STEP_SNAPSHOT, step)) : PROVIDER_UNABLE;
@@ -277,9 +291,9 @@ static enum provider_status (*const calls[STEP_KIND_COUNT])(struct served_reques
     [STEP_DROP_NAMESPACE] = drop_namespace,
     [STEP_KEEP_NAMESPACE] = keep_namespace,
     [STEP_PROBE] = probe,
-[STEP_HALT] = halt,
-[STEP_RESTART] = restart,
-[STEP_SERVER] = judge_server,
+    [STEP_HALT] = halt,
+    [STEP_RESTART] = restart,
+    [STEP_SERVER] = judge_server,
     [STEP_DECOYS] = plant_decoys,
     [STEP_SNAPSHOT] = take_snapshot,
     [STEP_STOP] = stop,
@@ -287,8 +301,12 @@ static enum provider_status (*const calls[STEP_KIND_COUNT])(struct served_reques
 
 struct provider_reply sp_provider_call(struct lane *lane, const struct provider_request *request) {
     struct local_resource *local = &lane->worker->resources[request->resource];
-    struct served_request served = {lane, local, local->live.code->provider,
-                                    *request->namespace ? request->namespace : NULL, NULL, request->signal};
+    struct served_request served = {lane,
+                                    local,
+                                    local->live.code->provider,
+                                    *request->namespace ? request->namespace : NULL,
+                                    NULL,
+                                    request->signal};
     enum provider_status status = calls[request->call](&served);
     return (struct provider_reply){status, served.text};
 }

@@ -8,12 +8,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <stdio.h>
 
 #define MAX_GRACE (5 * SECOND)
 #define MAX_SETTLING (500 * MILLISECOND)
@@ -135,7 +135,8 @@ static struct child *start_child(sp_op *op, const sp_command *command, bool serv
     struct account account = sp_account_find(op, command->user);
     const char *directory = sp_op_directory(op), *program = command->arguments[0];
     const char *earlier = serves && op->reuses_log ? sp_call_reuse_log(op) : NULL;
-    char *log = earlier ? sp_copy(earlier) : sp_format("%s/command-%u.log", directory, ++owned->log_count);
+    char *log =
+        earlier ? sp_copy(earlier) : sp_format("%s/command-%u.log", directory, ++owned->log_count);
     struct unrecorded_child started = {&owned->record, {.kind = THING_SERVER, .text = program}};
     started.thing.group.stop_signal = command->stop_signal ? command->stop_signal : SIGTERM;
     struct start_failure failure = launch(command, account, log, &started);
@@ -150,7 +151,8 @@ static struct child *start_child(sp_op *op, const sp_command *command, bool serv
     child->command = join_words(command->arguments);
     child->log = log;
     child->serves = serves;
-    snprintf(child->namespace, sizeof child->namespace, "%s", op->namespace_name ? op->namespace_name : "");
+    snprintf(child->namespace, sizeof child->namespace, "%s",
+             op->namespace_name ? op->namespace_name : "");
     while (!atomic_compare_exchange_weak(&owned->children, &child->older, child))
         continue;
     return child;

@@ -1,11 +1,11 @@
 /* What a provider reads from its op, and how it answers. */
+#include "contracts/providers/call.h"
 #include "sched/base/clock.h"
 #include "sched/keeper/owned.h"
 #include "sched/model/endpoint.h"
 #include "sched/model/limits.h"
-#include "sched/step/verdict.h"
-#include "contracts/providers/call.h"
 #include "sched/protocol/wire.h"
+#include "sched/step/verdict.h"
 
 #include <specpar/body.h>
 #include <stdlib.h>
@@ -62,7 +62,9 @@ void sp_call_skip_setup(sp_op *op) {
 
 const char *sp_call_part(sp_op *op, const char *name) {
     const char *endpoint = sp_op_endpoint(op);
-    return op->namespace_endpoint || op->live->endpoint || op->published ? sp_endpoint_find(endpoint, name) : NULL;
+    return op->namespace_endpoint || op->live->endpoint || op->published
+               ? sp_endpoint_find(endpoint, name)
+               : NULL;
 }
 
 const char *sp_op_needed(sp_op *op, const char *resource, const char *part) {

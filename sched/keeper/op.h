@@ -10,8 +10,8 @@
 struct live_resource {
     const struct resource *resource;
     const struct resource_code *code;
-    uint32_t timeout_ms; /* of each provider call; 0: none */
-    char *endpoint;      /* owned; the caller of `start` sets it from what was published */
+    uint32_t timeout_ms;  /* of each provider call; 0: none */
+    char *endpoint;       /* owned; the caller of `start` sets it from what was published */
     struct buffer needed; /* the tail of its start */
     void *state;
     bool ignores_cache, skips_setup;
@@ -24,11 +24,11 @@ struct sp_op {
     struct live_resource *live;
     const char *namespace_name;     /* or NULL */
     const char *namespace_endpoint; /* or NULL */
-    const struct buffer *needed; /* a namespace's, or NULL */
+    const struct buffer *needed;    /* a namespace's, or NULL */
     const char *awaited;
     bool reuses_log;
-    int signal; /* of a restart */
-    char *published;                /* the op's maker frees it */
+    int signal;      /* of a restart */
+    char *published; /* the op's maker frees it */
     /* For `snapshot`: they receive sp_op_entry and sp_op_unreadable. The strings are borrowed. */
     void (*entry)(void *sink, const char *group, const char *key, uint64_t digest);
     void (*unreadable)(void *sink, const char *object, const char *reason);

@@ -2,10 +2,10 @@
 #ifndef SCHED_KEEPER_OWNED_H
 #define SCHED_KEEPER_OWNED_H
 
+#include "sched/base/random.h"
 #include "sched/keeper/op.h"
 #include "sched/process/start.h"
 #include "sched/reap/record.h"
-#include "sched/base/random.h"
 
 #include <pthread.h>
 
@@ -15,7 +15,7 @@ struct child {
     struct process_group group;
     char *command, *log;
     char namespace[RANDOM_NAME_SIZE]; /* that it was started for, or empty */
-    bool serves; /* it is meant to run until it is stopped */
+    bool serves;                      /* it is meant to run until it is stopped */
     _Atomic bool stopped;
     _Atomic bool end_reported; /* a failure has said how it ended */
     _Atomic bool described;    /* and has shown its log */

@@ -9,7 +9,7 @@
 /* The resources that some specs' chains have. */
 struct chain_kind {
     uint32_t resources[MAX_CLAIMS], count; /* in the plan's order, so each comes after its needs */
-    uint64_t demand;                       /* how many the plan may yet ask for, beyond the spare ones */
+    uint64_t demand; /* how many the plan may yet ask for, beyond the spare ones */
     struct chain_kind *next;
 };
 
@@ -42,7 +42,8 @@ void sp_chains_free(struct chains *chains) {
     free(chains);
 }
 
-bool sp_claim_is_chained(const struct plan *plan, const struct planned_spec *spec, const struct claim *claim) {
+bool sp_claim_is_chained(const struct plan *plan, const struct planned_spec *spec,
+                         const struct claim *claim) {
     bool is_joined = plan->resources[claim->resource].need_count;
     for (uint32_t i = 0; i < spec->claim_count; i++)
         is_joined |= sp_plan_needs(plan, spec->claims[i].resource, claim->resource);
@@ -50,20 +51,24 @@ bool sp_claim_is_chained(const struct plan *plan, const struct planned_spec *spe
 }
 
 static int compare_indexes(const void *left, const void *right) {
-    return (*(const uint32_t *)left > *(const uint32_t *)right) - (*(const uint32_t *)left < *(const uint32_t *)right);
+    return (*(const uint32_t *)left > *(const uint32_t *)right) -
+           (*(const uint32_t *)left < *(const uint32_t *)right);
 }
 
 /* NULL if the spec has no chain. */
 static struct chain_kind *kind_of(struct chains *chains, uint32_t spec, bool per_instance) {
     const struct planned_spec *planned = &chains->plan->specs[spec];
     struct chain_kind wanted = {0}, **link = &chains->kinds;
-    for (const struct claim *claim = planned->claims; claim < planned->claims + planned->claim_count; claim++)
-        if (((claim->contract & SP_PER_INSTANCE) != 0) == per_instance && sp_claim_is_chained(chains->plan, planned, claim))
+    for (const struct claim *claim = planned->claims;
+         claim < planned->claims + planned->claim_count; claim++)
+        if (((claim->contract & SP_PER_INSTANCE) != 0) == per_instance &&
+            sp_claim_is_chained(chains->plan, planned, claim))
             wanted.resources[wanted.count++] = claim->resource;
     if (!wanted.count)
         return NULL;
     qsort(wanted.resources, wanted.count, sizeof *wanted.resources, compare_indexes);
-    while (*link && ((*link)->count != wanted.count || memcmp((*link)->resources, wanted.resources, sizeof wanted.resources) != 0))
+    while (*link && ((*link)->count != wanted.count ||
+                     memcmp((*link)->resources, wanted.resources, sizeof wanted.resources) != 0))
         link = &(*link)->next;
     if (!*link)
         *(*link = sp_alloc(1, sizeof wanted)) = wanted;
@@ -81,12 +86,14 @@ static struct chain *add_chain(struct chains *chains, struct chain_kind *kind) {
     while (*link)
         link = &(*link)->next;
     *link = sp_alloc(1, sizeof **link);
-    **link = (struct chain){kind, sp_alloc(kind->count, sizeof(struct lease)), .takers = sp_alloc(kind->count, sizeof(struct lease *))};
+    **link = (struct chain){kind, sp_alloc(kind->count, sizeof(struct lease)),
+                            .takers = sp_alloc(kind->count, sizeof(struct lease *))};
     kind->demand -= kind->demand > 0;
     return *link;
 }
 
-void sp_chain_request(struct chains *chains, uint32_t spec, bool per_instance, struct lease *leases) {
+void sp_chain_request(struct chains *chains, uint32_t spec, bool per_instance,
+                      struct lease *leases) {
     const struct planned_spec *planned = &chains->plan->specs[spec];
     struct chain_kind *kind = kind_of(chains, spec, per_instance);
     struct chain *chain = chains->all;
@@ -99,10 +106,10 @@ void sp_chain_request(struct chains *chains, uint32_t spec, bool per_instance, s
     for (uint32_t i = 0; i < planned->claim_count; i++)
         for (uint32_t j = 0; j < kind->count; j++)
             if (kind->resources[j] == planned->claims[i].resource)
-                *(chain->takers[j] = &leases[i]) = (struct lease){LEASE_WAITING, &chains->resources[kind->resources[j]], CLEANUP_NAMESPACE, spec,
-                                                                  .taken_from = &chain->takers[j]};
+                *(chain->takers[j] = &leases[i]) =
+                    (struct lease){LEASE_WAITING, &chains->resources[kind->resources[j]],
+                                   CLEANUP_NAMESPACE, spec, .taken_from = &chain->takers[j]};
 }
-
 
 /* Asks for each namespace whose needs are ready. */
 static enum lease_state build(struct chains *chains, struct chain *chain, bool *changed) {
@@ -111,9 +118,11 @@ static enum lease_state build(struct chains *chains, struct chain *chain, bool *
     for (uint32_t i = 0; i < kind->count; i++) {
         bool may_start = chain->own[i].state == LEASE_NONE;
         for (uint32_t j = 0; j < i; j++)
-            may_start &= chain->own[j].state == LEASE_READY || !sp_plan_needs(chains->plan, kind->resources[i], kind->resources[j]);
+            may_start &= chain->own[j].state == LEASE_READY ||
+                         !sp_plan_needs(chains->plan, kind->resources[i], kind->resources[j]);
         if (may_start)
-            sp_lease_request_in_chain(&chain->own[i], &chains->resources[kind->resources[i]], chain->own, i);
+            sp_lease_request_in_chain(&chain->own[i], &chains->resources[kind->resources[i]],
+                                      chain->own, i);
         *changed |= may_start;
         if (chains->resources[kind->resources[i]].retired)
             return LEASE_FAILED;
@@ -147,7 +156,8 @@ static void hand_over(struct chain **link, enum lease_state state) {
 static bool may_be_spare(const struct chains *chains, const struct chain_kind *kind) {
     for (uint32_t i = 0; i < kind->count; i++) {
         const struct resource_state *resource = &chains->resources[kind->resources[i]];
-        if (!resource->endpoint || resource->retired || resource->declared->capacity || !resource->declared->reset_spares_namespaces)
+        if (!resource->endpoint || resource->retired || resource->declared->capacity ||
+            !resource->declared->reset_spares_namespaces)
             return false;
     }
     return true;
@@ -157,7 +167,8 @@ bool sp_chains_advance(struct chains *chains, bool ahead) {
     bool changed = false;
     uint32_t spare = 0;
     for (struct chain **link = &chains->all, *chain; (chain = *link);) {
-        enum lease_state state = chain->is_taken && !chain->takers[0] ? LEASE_FAILED : build(chains, chain, &changed);
+        enum lease_state state =
+            chain->is_taken && !chain->takers[0] ? LEASE_FAILED : build(chains, chain, &changed);
         if (state == LEASE_FAILED || (state == LEASE_READY && chain->is_taken)) {
             hand_over(link, state);
             changed = true;
@@ -166,7 +177,8 @@ bool sp_chains_advance(struct chains *chains, bool ahead) {
             link = &chain->next;
         }
     }
-    for (struct chain_kind *kind = chains->kinds; ahead && kind && spare < chains->plan->jobs; kind = kind->next)
+    for (struct chain_kind *kind = chains->kinds; ahead && kind && spare < chains->plan->jobs;
+         kind = kind->next)
         if (kind->demand && may_be_spare(chains, kind)) {
             add_chain(chains, kind);
             spare++;

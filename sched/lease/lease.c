@@ -34,7 +34,7 @@ static void free_namespace(struct namespace *namespace) {
 
 void sp_namespace_discard(const struct resource_state *resource, struct namespace *namespace) {
     for (uint32_t i = 0; i < resource->plan->resources[resource->index].need_count; i++)
-        namespace->needs[i]->user_count--;
+    namespace->needs[i]->user_count--;
     free_namespace(namespace);
 }
 
@@ -128,7 +128,7 @@ static void give_up_namespace(struct lease *lease) {
     if (namespace && namespace->endpoint)
         sp_namespace_push(&lease->resource->closing, namespace);
     else if (namespace)
-        namespace->is_abandoned = true;
+    namespace->is_abandoned = true;
     lease->namespace = NULL;
 }
 
@@ -162,7 +162,9 @@ void sp_leases_fail(struct resource_state *resource) {
 
 static void set_aside(struct resource_state *resource) {
     /* One that was made for a lease since given up would not survive the reset. */
-    while (resource->ready && (resource->phase != RESOURCE_RUNNING || (resource->needs_reset && !resource->declared->reset_spares_namespaces)))
+    while (resource->ready &&
+           (resource->phase != RESOURCE_RUNNING ||
+            (resource->needs_reset && !resource->declared->reset_spares_namespaces)))
         sp_namespace_push(&resource->closing, sp_namespace_pop(&resource->ready));
     for (struct namespace **link = &resource->unopened; *link;)
         if ((*link)->is_abandoned)
@@ -176,20 +178,25 @@ static void set_aside(struct resource_state *resource) {
 bool sp_leases_hand_out(struct resource_state *resource) {
     bool changed = false;
     const struct planned_resource *planned = &resource->plan->resources[resource->index];
-    /* It will be stopped for a reset of what it needs, so it is not fit to be granted until its own. */
+    /* It will be stopped for a reset of what it needs, so it is not fit to be granted until its
+     * own. */
     for (uint32_t i = 0; resource->waiting && i < planned->need_count; i++)
-        resource->needs_reset |= resource->declared->can_reset && sp_resource_beside(resource, planned->needs[i])->needs_reset;
+        resource->needs_reset |= resource->declared->can_reset &&
+                                 sp_resource_beside(resource, planned->needs[i])->needs_reset;
     set_aside(resource);
     for (struct lease **link = &resource->waiting; *link && resource->endpoint;) {
         struct lease *lease = *link;
-        bool is_missing = lease->namespace ? !lease->namespace->endpoint : lease->cleanup == CLEANUP_NAMESPACE && !resource->ready;
+        bool is_missing = lease->namespace
+                              ? !lease->namespace->endpoint
+                              : lease->cleanup == CLEANUP_NAMESPACE && !resource->ready;
         if (is_missing || (resource->needs_reset && !lease->skips_reset)) {
             link = &lease->next;
             continue;
         }
         *link = lease->next;
         if (lease->cleanup == CLEANUP_NAMESPACE) {
-            lease->namespace = lease->namespace ? lease->namespace : sp_namespace_pop(&resource->ready);
+            lease->namespace =
+                lease->namespace ? lease->namespace : sp_namespace_pop(&resource->ready);
             resource->demand -= resource->demand > 0;
         }
         sp_lease_grant(lease, lease->namespace);

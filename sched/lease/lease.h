@@ -89,7 +89,8 @@ struct resource_state {
     bool is_awaited; /* a dependant waits for its reset */
     struct lease *waiting, *calling;
     struct namespace *unopened, *ready, *closing;
-    uint32_t alive;  /* namespaces, from the call that opens one to the end of the one that closes it */
+    uint32_t
+        alive; /* namespaces, from the call that opens one to the end of the one that closes it */
     uint64_t demand; /* namespaces that the plan may yet ask for */
     uint64_t probes_asked, probes_sent, probes_answered;
 
@@ -104,24 +105,28 @@ struct resource_state {
     struct lease bystander;
 };
 
-static inline struct resource_state *sp_resource_beside(struct resource_state *resource, uint32_t index) {
+static inline struct resource_state *sp_resource_beside(struct resource_state *resource,
+                                                        uint32_t index) {
     return resource - resource->index + index;
 }
 
 /* The holder then polls the lease's state. */
 void sp_lease_request(struct lease *lease, struct resource_state *resource, enum cleanup cleanup,
                       uint32_t spec);
-/* For a namespace. Among the `count` leases of `earlier` is a ready one on each resource that is needed. */
+/* For a namespace. Among the `count` leases of `earlier` is a ready one on each resource that is
+ * needed. */
 void sp_lease_request_in_chain(struct lease *lease, struct resource_state *resource,
                                const struct lease *earlier, uint32_t count);
 /* Makes it ready, on that namespace or, with NULL, on the whole resource. */
 void sp_lease_grant(struct lease *lease, struct namespace *namespace);
-/* Asks for STEP_SERVER or STEP_RESTART, and the holder polls `is_answered`. False while an earlier call is not answered. */
+/* Asks for STEP_SERVER or STEP_RESTART, and the holder polls `is_answered`. False while an earlier
+ * call is not answered. */
 bool sp_lease_call(struct lease *lease, enum step_kind kind, int signal);
 /* In any state. With `keep`, its namespace is kept and not dropped. */
 void sp_lease_return(struct lease *lease, bool keep);
 
-/* Grants what can be granted, and sets aside the namespaces that nobody will take. True if any was granted. */
+/* Grants what can be granted, and sets aside the namespaces that nobody will take. True if any was
+ * granted. */
 bool sp_leases_hand_out(struct resource_state *resource);
 /* Fails those that wait. */
 void sp_leases_fail(struct resource_state *resource);

@@ -14,7 +14,9 @@ static bool has_room(const struct resource_state *resource) {
     const struct resource *declared = resource->declared;
     return resource->phase == RESOURCE_RUNNING && !resource->retired &&
            (declared->reset_spares_namespaces || !resource->needs_reset) &&
-           resource->alive < (declared->capacity ? declared->capacity : 3 * (uint64_t)resource->plan->jobs + KEEPER_LANES);
+           resource->alive < (declared->capacity
+                                  ? declared->capacity
+                                  : 3 * (uint64_t)resource->plan->jobs + KEEPER_LANES);
 }
 
 /* Whether to make another namespace, for a lease that waits or, with `ahead`, for one to come. */
@@ -63,15 +65,18 @@ static bool await_needs(struct resource_state *resource) {
         need->needs_reset |= need->dirty && !need->is_held_for_reset;
         need->dirty &= need->is_held_for_reset;
         need->is_awaited = need->needs_reset;
-        are_clean &= !need->needs_reset && (resource->is_held_for_reset || !need->is_held_for_reset);
+        are_clean &=
+            !need->needs_reset && (resource->is_held_for_reset || !need->is_held_for_reset);
     }
     return are_clean;
 }
 
 static bool may_reset(struct resource_state *resource) {
-    return wants_reset(resource) && !sp_calls_count(resource, STEP_RESET) && !sp_calls_count(resource, STEP_HALT) &&
-           !has_dependant_up(resource) && await_needs(resource) &&
-           (resource->declared->reset_spares_namespaces || (!resource->closing && !sp_calls_count(resource, STEP_NONE)));
+    return wants_reset(resource) && !sp_calls_count(resource, STEP_RESET) &&
+           !sp_calls_count(resource, STEP_HALT) && !has_dependant_up(resource) &&
+           await_needs(resource) &&
+           (resource->declared->reset_spares_namespaces ||
+            (!resource->closing && !sp_calls_count(resource, STEP_NONE)));
 }
 
 /* A server is stopped before the data under it is reset. */
@@ -80,7 +85,8 @@ static bool may_halt(struct resource_state *resource) {
     bool is_wanted = false;
     for (uint32_t i = 0; resource->is_up && i < planned->need_count; i++)
         is_wanted |= wants_reset(sp_resource_beside(resource, planned->needs[i]));
-    return is_wanted && !sp_calls_count(resource, STEP_RESET) && !sp_calls_count(resource, STEP_HALT) && !has_dependant_up(resource);
+    return is_wanted && !sp_calls_count(resource, STEP_RESET) &&
+           !sp_calls_count(resource, STEP_HALT) && !has_dependant_up(resource);
 }
 
 static struct provider_call on_whole(struct resource_state *resource, enum step_kind kind) {
@@ -102,7 +108,8 @@ static struct provider_call for_lease(struct resource_state *resource) {
 struct provider_call sp_call_choose(struct resource_state *resource, bool ahead) {
     bool leaves_a_lane = sp_calls_count(resource, STEP_NONE) < resource->lane_count - 1;
     if (!resource->endpoint) {
-        bool may_start = !resource->has_begun && !resource->retired && resource->phase == RESOURCE_RUNNING && await_needs(resource);
+        bool may_start = !resource->has_begun && !resource->retired &&
+                         resource->phase == RESOURCE_RUNNING && await_needs(resource);
         return may_start ? on_whole(resource, STEP_START) : (struct provider_call){0};
     }
     if (resource->calling)
@@ -111,19 +118,26 @@ struct provider_call sp_call_choose(struct resource_state *resource, bool ahead)
         return on_whole(resource, STEP_HALT);
     if (!resource->retired && may_reset(resource))
         return on_whole(resource, STEP_RESET);
-    if (resource->probes_answered != resource->probes_asked && !resource->dead && !sp_calls_count(resource, STEP_PROBE)) {
+    if (resource->probes_answered != resource->probes_asked && !resource->dead &&
+        !sp_calls_count(resource, STEP_PROBE)) {
         resource->probes_sent = resource->probes_asked;
         return on_whole(resource, STEP_PROBE);
     }
-    if (resource->asked.kind && !resource->retired && !sp_calls_count(resource, resource->asked.kind))
+    if (resource->asked.kind && !resource->retired &&
+        !sp_calls_count(resource, resource->asked.kind))
         return resource->asked;
     if (wants_namespace(resource, ahead && !resource->closing && leaves_a_lane)) {
         resource->alive++;
-        return (struct provider_call){resource, STEP_OPEN_NAMESPACE, resource->unopened ? sp_namespace_pop(&resource->unopened) : sp_namespace_new(), .spec = NONE};
+        return (struct provider_call){resource, STEP_OPEN_NAMESPACE,
+                                      resource->unopened ? sp_namespace_pop(&resource->unopened)
+                                                         : sp_namespace_new(),
+                                      .spec = NONE};
     }
     struct namespace *used = leaves_a_lane ? sp_namespace_pop(&resource->closing) : NULL;
     if (used)
-        return (struct provider_call){resource, used->keep ? STEP_KEEP_NAMESPACE : STEP_DROP_NAMESPACE, used, .spec = used->spec};
+        return (struct provider_call){resource,
+                                      used->keep ? STEP_KEEP_NAMESPACE : STEP_DROP_NAMESPACE, used,
+                                      .spec = used->spec};
     return (struct provider_call){0};
 }
 

@@ -109,8 +109,9 @@ struct resource {
     bool eager;
     bool can_reset, has_namespaces, can_probe, can_keep;
     bool in_process, reset_spares_namespaces, concurrent_calls;
-    bool has_servers; /* a lease that is a spec's alone has a server that is judged with it, and can be restarted */
-    uint32_t *needs; /* in the catalogue, with no cycle */
+    bool has_servers; /* a lease that is a spec's alone has a server that is judged with it, and can
+                         be restarted */
+    uint32_t *needs;  /* in the catalogue, with no cycle */
     uint32_t need_count;
     struct setting *settings; /* sorted by key */
     uint32_t setting_count;

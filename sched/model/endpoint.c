@@ -53,7 +53,7 @@ void sp_endpoint_explain(const char *endpoint, const char *resource, const char 
     const char *joint = "; it has ";
     for (const char *part = NULL; *(part = sp_endpoint_next(endpoint, part));)
         if (*part != '.') {
-        sp_buffer_printf(text, "%s%s", joint, part);
-        joint = ", ";
+            sp_buffer_printf(text, "%s%s", joint, part);
+            joint = ", ";
         }
 }

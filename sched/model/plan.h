@@ -53,7 +53,8 @@ struct planned_spec {
 struct planned_resource {
     const struct resource *resource;
     uint32_t executable; /* the first that needs it */
-    uint32_t *needs; /* all the resources that it needs, directly or not; each is earlier in the plan */
+    uint32_t
+        *needs; /* all the resources that it needs, directly or not; each is earlier in the plan */
     uint32_t need_count;
 };
 

@@ -43,7 +43,7 @@ enum readiness {
 
 struct resource_entry {
     enum readiness state;
-    bool is_live; 
+    bool is_live;
     uint32_t *users;
     uint32_t user_count;
 };
@@ -324,7 +324,8 @@ void sp_dispatcher_ready(struct dispatcher *dispatcher, uint32_t resource) {
         return;
     settle(dispatcher, resource, RESOURCE_READY);
     for (uint32_t i = resource + 1; i < dispatcher->plan->resource_count; i++)
-        if (dispatcher->resources[i].state == RESOURCE_STARTING && sp_plan_needs(dispatcher->plan, i, resource))
+        if (dispatcher->resources[i].state == RESOURCE_STARTING &&
+            sp_plan_needs(dispatcher->plan, i, resource))
             start_if_able(dispatcher, i);
     for (uint32_t i = 0; i < entry->user_count; i++)
         if (dispatcher->specs[entry->users[i]].state == SPEC_SUSPENDED) {

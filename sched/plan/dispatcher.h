@@ -34,11 +34,12 @@ bool sp_dispatcher_next(struct dispatcher *dispatcher, uint64_t now, struct gran
 uint64_t sp_dispatcher_deadline(const struct dispatcher *dispatcher);
 
 void sp_dispatcher_ready(struct dispatcher *dispatcher, uint32_t resource);
-/* The resource failed, at its start or later. So do those that need it. Specs that hold it still finish. */
+/* The resource failed, at its start or later. So do those that need it. Specs that hold it still
+ * finish. */
 void sp_dispatcher_retire(struct dispatcher *dispatcher, uint32_t resource);
 
-/* A resource is live from the beginning of its start to the end of its stop. It starts only once all
- * that it needs is ready, and may stop only when nothing that needs it is live. */
+/* A resource is live from the beginning of its start to the end of its stop. It starts only once
+ * all that it needs is ready, and may stop only when nothing that needs it is live. */
 void sp_dispatcher_set_live(struct dispatcher *dispatcher, uint32_t resource, bool is_live);
 bool sp_dispatcher_may_stop(const struct dispatcher *dispatcher, uint32_t resource);
 

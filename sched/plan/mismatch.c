@@ -26,11 +26,13 @@ static void add_trait(struct description *description, const char *name, const c
 
 static void describe(struct description *out, const struct executable *executable,
                      const struct resource *resource) {
-    *out = (struct description){.definition = {.executable = executable->path, .place = resource->place}};
+    *out = (struct description){
+        .definition = {.executable = executable->path, .place = resource->place}};
     snprintf(out->capacity, sizeof out->capacity, "%u", resource->capacity);
     snprintf(out->timeout, sizeof out->timeout, "%u", resource->timeout_ms);
     for (uint32_t i = 0; i < resource->need_count; i++)
-        sp_buffer_printf(&out->needs, "%s%s", i ? ", " : "", executable->catalogue->resources[resource->needs[i]].name);
+        sp_buffer_printf(&out->needs, "%s%s", i ? ", " : "",
+                         executable->catalogue->resources[resource->needs[i]].name);
     const char *const traits[][2] = {
         {"sp_needs", out->needs.data},
         {"the provider", resource->provider},

@@ -130,12 +130,14 @@ static uint32_t need_resource(struct plan *plan, struct names *names, uint32_t e
         return index;
     const struct catalogue *catalogue = plan->executables[executable].catalogue;
     struct planned_resource planned = {resource, .executable = executable};
-    bool *needed = resource->need_count ? sp_alloc(catalogue->resource_count, sizeof *needed) : NULL;
+    bool *needed =
+        resource->need_count ? sp_alloc(catalogue->resource_count, sizeof *needed) : NULL;
     if (needed)
         sp_catalogue_mark_needs(catalogue, (uint32_t)(resource - catalogue->resources), needed);
     for (uint32_t i = 0; needed && i < catalogue->resource_count; i++)
         if (needed[i])
-            *APPEND(planned.needs, planned.need_count) = need_resource(plan, names, executable, &catalogue->resources[i]);
+            *APPEND(planned.needs, planned.need_count) =
+                need_resource(plan, names, executable, &catalogue->resources[i]);
     free(needed);
     plan->resources[plan->resource_count] = planned;
     return sp_names_put(names, resource->name, plan->resource_count++);

@@ -11,6 +11,7 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <stdatomic.h>
 
 enum {
     CANNOT_RUN = 127
@@ -186,7 +186,8 @@ static pid_t vfork_program(const struct process_description *description, char *
     return pid;
 }
 
-/* Two forks at once contend for jemalloc's locks, which overflows TSan's table of those that are held. */
+/* Two forks at once contend for jemalloc's locks, which overflows TSan's table of those that are
+ * held. */
 static pid_t fork_in_turn(void) {
     static atomic_flag sp_is_forking = ATOMIC_FLAG_INIT;
     while (sp_under_tsan() && atomic_flag_test_and_set(&sp_is_forking))

@@ -88,7 +88,8 @@ static const struct foreign_spec *place_test(const struct program *build, struct
     listed->index = sp_foreign_count();
     struct foreign_spec *spec = sp_foreign_add(build, listed->name);
     for (uint32_t i = 0; i < listed->predecessor_count; i++)
-        *APPEND(spec->predecessors, spec->predecessor_count) = (struct predecessor){tests[listed->predecessors[i].spec].index, listed->predecessors[i].order};
+        *APPEND(spec->predecessors, spec->predecessor_count) = (struct predecessor){
+            tests[listed->predecessors[i].spec].index, listed->predecessors[i].order};
     spec->test = sp_keep(&listed->test, sizeof listed->test);
     return spec;
 }

@@ -6,14 +6,15 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <specpar/audit.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <specpar/audit.h>
 
-#define SPEC_KEYS "uses env isolation timeout retries tags isolate locks after sandbox network keep at"
+#define SPEC_KEYS                                                                                  \
+    "uses env isolation timeout retries tags isolate locks after sandbox network keep at"
 #define BUILD_KEYS "build args files specs " SPEC_KEYS
 #define PROGRAM_KEYS "path framework directory list run skip_status " BUILD_KEYS
 
@@ -210,7 +211,8 @@ void sp_config_read(const char *path) {
                        version->text, CONFIG_VERSION);
         return;
     }
-    if (!root || !sp_yaml_has_only(root, "a key of the file", "version resources programs specs safe_sharing"))
+    if (!root || !sp_yaml_has_only(root, "a key of the file",
+                                   "version resources programs specs safe_sharing"))
         return;
     prefix = sp_keep_text(path, (size_t)(basename(path) - path));
     if (*prefix && chdir(prefix) != 0)
@@ -222,7 +224,8 @@ void sp_config_read(const char *path) {
                        "`programs` needs a list, with `- path: FILE` for each");
         return;
     }
-    const struct yaml *specs = sp_yaml_map(sp_yaml_get(root, "specs")), *safe = sp_yaml_get(root, "safe_sharing");
+    const struct yaml *specs = sp_yaml_map(sp_yaml_get(root, "specs")),
+                      *safe = sp_yaml_get(root, "safe_sharing");
     struct words globs = safe ? sp_yaml_names(safe) : (struct words){0};
     for (uint32_t i = 0; i < globs.count; i++)
         sp_declare_safe_sharing_(globs.items[i]);

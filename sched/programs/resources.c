@@ -164,7 +164,8 @@ static void add_settings(sp_node *node, const struct yaml *entry, const char *se
 static void add_setup(struct yaml_resource *resource, const struct yaml *setup) {
     resource->call.run = run_setup;
     resource->setup = sp_yaml_words(setup);
-    struct placeholder_scope scope = {setup->place, .lack = "this one does not need; add it to `needs`"};
+    struct placeholder_scope scope = {setup->place,
+                                      .lack = "this one does not need; add it to `needs`"};
     sp_resource_add_chain(resource, &scope.claimed);
     for (uint32_t i = 0; i < resource->setup.count; i++)
         sp_placeholders_check(resource->setup.items[i], &scope);
@@ -177,8 +178,7 @@ static void add_setup(struct yaml_resource *resource, const struct yaml *setup) 
 
 static const sp_provider *read_provider(const struct yaml *name, const struct yaml *entry) {
     static const sp_provider *const providers[] = {
-        &sp_directory,
-        &sp_server, &sp_redis,
+        &sp_directory,      &sp_server, &sp_redis,
 #ifdef WITH_sqlite
         [3] = &sp_sqlite,
 #endif
@@ -223,7 +223,8 @@ static void declare(struct yaml_resource *resource, const struct yaml *name,
     add_settings(node, entry, resource->provider->settings);
     const struct yaml *value = NULL;
     for (uint32_t i = 0; i < resource->needs.count; i++) {
-        const struct yaml_resource *needed = sp_resource_require(sp_yaml_get(entry, "needs")->place, resource->needs.items[i]);
+        const struct yaml_resource *needed =
+            sp_resource_require(sp_yaml_get(entry, "needs")->place, resource->needs.items[i]);
         if (needed)
             sp_add_option_at(node, place, sp_needs_(&needed->handle, NULL, 0));
     }
@@ -242,7 +243,9 @@ static void declare(struct yaml_resource *resource, const struct yaml *name,
 void sp_resources_declare(const struct yaml *map) {
     resources = sp_alloc(resource_count = map->count, sizeof *resources);
     for (uint32_t i = 0; i < map->count; i++)
-        resources[i] = (struct yaml_resource){.name = map->keys[i]->text, .needs = sp_yaml_names(sp_yaml_get(map->items[i], "needs"))};
+        resources[i] =
+            (struct yaml_resource){.name = map->keys[i]->text,
+                                   .needs = sp_yaml_names(sp_yaml_get(map->items[i], "needs"))};
     qsort(resources, resource_count, sizeof *resources, compare_names);
     for (uint32_t i = 0; i < map->count; i++)
         declare((struct yaml_resource *)sp_resource_named(map->keys[i]->text), map->keys[i],

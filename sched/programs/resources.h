@@ -27,7 +27,7 @@ int sp_read_contracts(const struct yaml *node);
 /* What a text's placeholders may name. */
 struct placeholder_scope {
     struct place place;
-    const char *lack; /* completes "it is a resource that" */
+    const char *lack;     /* completes "it is a resource that" */
     struct words claimed; /* resources */
     struct words others;  /* files, and `test` */
     bool is_template;     /* other braces are the file's own */

@@ -2,6 +2,7 @@
 #include "sched/base/names.h"
 #include "sched/base/nearest.h"
 #include "sched/model/limits.h"
+#include "sched/programs/after.h"
 #include "sched/programs/build.h"
 #include "sched/programs/command.h"
 #include "sched/programs/files.h"
@@ -10,7 +11,6 @@
 #include "sched/programs/resources.h"
 #include "sched/programs/sandbox.h"
 #include "sched/worker/class_run.h"
-#include "sched/programs/after.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -52,7 +52,8 @@ static void run_program(void *unused, const void *data) {
 }
 
 static bool matches(const struct yaml *glob, const char *name) {
-    return strcmp(glob->text, name) == 0 || (strpbrk(glob->text, "*?[\\") && fnmatch(glob->text, name, 0) == 0);
+    return strcmp(glob->text, name) == 0 ||
+           (strpbrk(glob->text, "*?[\\") && fnmatch(glob->text, name, 0) == 0);
 }
 
 static void add_claims(sp_node *node, struct spec_layers layers, struct words *claimed) {
@@ -172,7 +173,8 @@ static void declare(struct foreign_spec *spec) {
     const struct program *program = spec->program;
     const struct framework *framework = spec->problem ? &sp_plain : program->framework;
     struct place place = program->place;
-    sp_node *node = sp_add_spec_(spec->unique_name, framework->state_size, place.file, (int)place.line);
+    sp_node *node =
+        sp_add_spec_(spec->unique_name, framework->state_size, place.file, (int)place.line);
     if (!node->data)
         return;
     ((sp_state_ *)node->data)->source = ""; /* or they would be sorted by file */
@@ -194,7 +196,8 @@ static void check_globs(const struct yaml *overrides, uint32_t first, uint32_t e
     for (uint32_t i = 0; i < overrides->count; i++) {
         const struct yaml *glob = overrides->keys[i];
         uint32_t at = first;
-        while (at < end && !specs[at]->problem && !matches(glob, is_files ? specs[at]->unique_name : specs[at]->name))
+        while (at < end && !specs[at]->problem &&
+               !matches(glob, is_files ? specs[at]->unique_name : specs[at]->name))
             at++;
         if (at < end)
             continue;
@@ -203,8 +206,8 @@ static void check_globs(const struct yaml *overrides, uint32_t first, uint32_t e
         for (at = first; at < end; at++)
             sp_nearest_offer(&nearest, specs[at]->name);
         sp_nearest_finish(&nearest, &hint);
-        CONFIG_MISTAKE(glob->place, "'%.80s' matches no spec of this %s%s", glob->text, is_files ? "file" : "entry",
-                       sp_buffer_text(&hint));
+        CONFIG_MISTAKE(glob->place, "'%.80s' matches no spec of this %s%s", glob->text,
+                       is_files ? "file" : "entry", sp_buffer_text(&hint));
         sp_buffer_free(&hint);
     }
 }
@@ -238,7 +241,8 @@ static void give_unique_names(void) {
 void sp_foreign_declare(const struct yaml *overrides) {
     give_unique_names();
     for (uint32_t first = 0, end = 0; first < spec_count; first = end) {
-        const struct yaml *entry = specs[first]->program->entry, *own = sp_yaml_map(sp_yaml_get(entry, "specs"));
+        const struct yaml *entry = specs[first]->program->entry,
+                          *own = sp_yaml_map(sp_yaml_get(entry, "specs"));
         for (; end < spec_count && specs[end]->program->entry == entry; end++) {
             *APPEND(specs[end]->layers.items, specs[end]->layers.count) = entry;
             add_layers(specs[end], own, specs[end]->name);

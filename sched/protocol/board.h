@@ -62,7 +62,7 @@ enum wakeup {
 };
 
 /* Padded so that its two sides write to different cache lines. */
-struct board_lane { // NOLINT(clang-analyzer-optin.performance.Padding)
+struct board_lane {                // NOLINT(clang-analyzer-optin.performance.Padding)
     _Alignas(64) atomic_uint lock; /* among writers: the lane's threads and their forks */
     atomic_uint serial;            /* of the class at work here, or 0 */
     _Atomic uint64_t start;        /* of the running step, or 0; `mark` is set before it */
@@ -82,7 +82,8 @@ struct board_lane { // NOLINT(clang-analyzer-optin.performance.Padding)
     atomic_uint asleep; /* it may be waiting on `wakeup` */
     struct command mail;
     char mail_tail[MAIL_SIZE];
-    atomic_uint answered; /* a restart has been; `mail_tail` has the text of its failure, or is empty */
+    atomic_uint
+        answered; /* a restart has been; `mail_tail` has the text of its failure, or is empty */
 
     atomic_uint fault_state;
     atomic_uint forked; /* the fault is a fork's, and the lane's thread will report it */
@@ -119,7 +120,7 @@ enum record_kind {
     RECORD_REPLY,       /* uint32_t, an enum provider_status; the reply's text */
     RECORD_OBSERVATION, /* any bytes, for the run's driver */
     RECORD_INNER,       /* struct inner_record; the name, a NUL, the file, a NUL, the message */
-    RECORD_RESTART, /* struct restart_record; the lane then waits for its `answer` */
+    RECORD_RESTART,     /* struct restart_record; the lane then waits for its `answer` */
     RECORD_DONE,        /* the task has ended */
     RECORD_KIND_COUNT
 };

@@ -4,8 +4,8 @@
 #include "sched/model/limits.h"
 #include "sched/protocol/wire.h"
 
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SMALLEST_ENTRY = 4 /* bytes; it bounds what a false count can make us allocate */
@@ -320,7 +320,9 @@ static bool is_tree(const struct catalogue *catalogue) {
 static bool has_cycle(const struct catalogue *catalogue) {
     bool found = false;
     for (uint32_t i = 0; i < catalogue->resource_count && !found; i++) {
-        bool *needed = catalogue->resources[i].need_count ? sp_alloc(catalogue->resource_count, sizeof *needed) : NULL;
+        bool *needed = catalogue->resources[i].need_count
+                           ? sp_alloc(catalogue->resource_count, sizeof *needed)
+                           : NULL;
         if (needed)
             sp_catalogue_mark_needs(catalogue, i, needed);
         found = needed && needed[i];

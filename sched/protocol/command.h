@@ -55,8 +55,8 @@ struct worker_setup {
     bool is_pool;         /* after_project falls to it */
 };
 
-/* Its tail: for PART_PREPARE, the spec's `runs` (see unit.h), the filter and, for each claim, the resource's
- * endpoint and the class's; for units and retries, each claim's instance endpoint; for
+/* Its tail: for PART_PREPARE, the spec's `runs` (see unit.h), the filter and, for each claim, the
+ * resource's endpoint and the class's; for units and retries, each claim's instance endpoint; for
  * PART_FINALIZE, results. An endpoint that does not apply is NULL. */
 struct work {
     uint32_t serial;       /* names this attempt at the class; never 0 */
@@ -72,12 +72,13 @@ struct work {
     bool fail_fast;
 };
 
-/* One call of a provider, with the steps that go with it, such as sp_setup after a start. The tail of a start and of a new namespace has the name and endpoint of each resource that is needed. */
+/* One call of a provider, with the steps that go with it, such as sp_setup after a start. The tail
+ * of a start and of a new namespace has the name and endpoint of each resource that is needed. */
 struct provider_request {
     uint32_t resource;                /* in the catalogue */
     enum step_kind call;              /* STEP_START, STEP_RESET and so on */
     char namespace[RANDOM_NAME_SIZE]; /* its name, or empty for the resource as a whole */
-    int32_t signal; /* of STEP_RESTART */
+    int32_t signal;                   /* of STEP_RESTART */
 };
 
 enum provider_status {

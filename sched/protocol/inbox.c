@@ -35,7 +35,8 @@ ssize_t sp_receive_some(int socket, void *bytes, size_t size, int flags, int des
 bool sp_receive_with_descriptors(int socket, void *bytes, size_t size, int descriptors[2]) {
     descriptors[0] = descriptors[1] = -1;
     for (size_t done = 0; done < size;) {
-        ssize_t received = sp_receive_some(socket, (char *)bytes + done, size - done, 0, descriptors);
+        ssize_t received =
+            sp_receive_some(socket, (char *)bytes + done, size - done, 0, descriptors);
         if (received == 0 || (received < 0 && errno != EINTR))
             return false;
         done += received > 0 ? (size_t)received : 0;

@@ -14,14 +14,15 @@ enum {
 
 enum observation_kind {
     OBSERVED_ENTRY,  /* of a snapshot: `name` is its group, `detail` its key, `value` its digest */
-    OBSERVED_SAFE,   /* `name` is the pattern of an SP_SAFE_GLOBAL or, with `value`, SP_SAFE_SHARING */
+    OBSERVED_SAFE,   /* `name` is the pattern of an SP_SAFE_GLOBAL or, with `value`, SP_SAFE_SHARING
+                      */
     OBSERVED_MODULE, /* the writes that follow are in the file `name`; `value`: the executable? */
     OBSERVED_WRITE,  /* the step changed bytes from the ELF address `subject`; `value` masks them */
     OBSERVED_LEFTOVER, /* the step left `value` bytes, or the descriptor or thread `value`, `name`
                         */
     OBSERVED_BALANCE, /* the run left `value` more than it found; none comes if it cannot be told */
     OBSERVED_UNREADABLE, /* a snapshot could not read the object `name`, for the reason `detail` */
-    OBSERVED_STAYING, /* the group `name` still has all its entries of the last snapshot */
+    OBSERVED_STAYING,    /* the group `name` still has all its entries of the last snapshot */
     OBSERVATION_KIND_COUNT
 };
 

@@ -5,9 +5,9 @@
 #include "sched/runner/run.h"
 #include "sched/runner/task.h"
 
+#include "sched/model/endpoint.h"
 #include <ctype.h>
 #include <string.h>
-#include "sched/model/endpoint.h"
 
 static void wait_a_turn(struct runner *runner) {
     if (!sp_run_advance(runner))
@@ -117,7 +117,8 @@ enum provider_status sp_driver_decoys(struct runner *runner, uint32_t resource) 
 /* A bystander must leave room for a spec's namespace, and outlast a reset. */
 static enum provider_status find_bystander(struct resource_state *resource) {
     const struct resource *declared = resource->declared;
-    if (!declared->has_namespaces || !declared->reset_spares_namespaces || declared->capacity == 1 || declared->need_count)
+    if (!declared->has_namespaces || !declared->reset_spares_namespaces ||
+        declared->capacity == 1 || declared->need_count)
         return PROVIDER_UNABLE;
     if (resource->bystander.state == LEASE_READY)
         return PROVIDER_DONE;
@@ -140,13 +141,15 @@ static bool names(const char *text, const char *name) {
     if (*name == '/')
         return *text == '/' && text[1] && strncmp(name, text, strlen(text)) == 0;
     const char *found = strstr(text, name);
-    return found && (found == text || strchr(":=", found[-1])) && !isalnum((unsigned char)found[strlen(name)]);
+    return found && (found == text || strchr(":=", found[-1])) &&
+           !isalnum((unsigned char)found[strlen(name)]);
 }
 
 static bool is_among(const struct job *job, const struct lease *leases, const char *name) {
     for (uint32_t i = 0; leases && i < job->spec->claim_count; i++) {
         const char *endpoint = leases[i].endpoint;
-        for (size_t at = 0, size = endpoint ? sp_endpoint_size(endpoint) : 0; at < size; at += strlen(endpoint + at) + 1)
+        for (size_t at = 0, size = endpoint ? sp_endpoint_size(endpoint) : 0; at < size;
+             at += strlen(endpoint + at) + 1)
             if (names(endpoint + at, name))
                 return true;
     }
@@ -155,7 +158,8 @@ static bool is_among(const struct job *job, const struct lease *leases, const ch
 
 bool sp_driver_is_leased(const struct runner *runner, const char *name) {
     const struct job *job = runner->active;
-    return job && (is_among(job, job->now.leases, name) || is_among(job, job->now.tasks->leases, name));
+    return job &&
+           (is_among(job, job->now.leases, name) || is_among(job, job->now.tasks->leases, name));
 }
 
 bool sp_driver_is_stopped(const struct runner *runner) {

@@ -17,8 +17,8 @@ struct driver {
     void (*observe)(void *context, const char *bytes, size_t size);
     void *context;
 
-    /* All three or none. Each spec's process installs the seccomp filter, and its listener is then the driver's,
-     * which must serve it whenever the runner would wait. */
+    /* All three or none. Each spec's process installs the seccomp filter, and its listener is then
+     * the driver's, which must serve it whenever the runner would wait. */
     const struct buffer *filter;
     void (*take_listener)(void *context, int listener);
     void (*wait)(void *context, struct pollfd *polled, nfds_t count, uint64_t timeout);

@@ -2,9 +2,9 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
-#include "sched/runner/group.h"
 #include "sched/lease/chain.h"
 #include "sched/lease/evidence.h"
+#include "sched/runner/group.h"
 
 #include <stdlib.h>
 
@@ -24,7 +24,8 @@ struct lease *sp_job_request_leases(const struct job *job, bool per_instance) {
     struct lease *leases = spec->claim_count ? sp_alloc(spec->claim_count, sizeof *leases) : NULL;
     for (uint32_t i = 0; i < spec->claim_count; i++) {
         const struct claim *claim = &spec->claims[i];
-        if (((claim->contract & SP_PER_INSTANCE) != 0) == per_instance && !sp_claim_is_chained(job->runner->plan, spec, claim))
+        if (((claim->contract & SP_PER_INSTANCE) != 0) == per_instance &&
+            !sp_claim_is_chained(job->runner->plan, spec, claim))
             sp_lease_request(&leases[i], &job->runner->resources[claim->resource],
                              sp_cleanup_of(claim), job->index);
     }
@@ -59,19 +60,22 @@ static bool can_keep(const struct job *job, const struct lease *lease) {
     struct resource_state *resource = lease->resource;
     if (lease->state != LEASE_READY || !resource->keeper)
         return false;
-    const char *why = resource->dead ? "the resource has failed"
+    const char *why = resource->dead                  ? "the resource has failed"
                       : !resource->declared->can_keep ? "its provider cannot keep a namespace"
-                      : !lease->namespace ? "only a namespace can be kept, so claim it with SP_NAMESPACE"
-                                          : NULL;
+                      : !lease->namespace
+                          ? "only a namespace can be kept, so claim it with SP_NAMESPACE"
+                          : NULL;
     if (why && !resource->has_explained_keep)
-        sp_emit_note(job->runner, NONE, "--keep-failed kept nothing of '%s' for %s: %s", resource->declared->name, job->spec->name, why);
+        sp_emit_note(job->runner, NONE, "--keep-failed kept nothing of '%s' for %s: %s",
+                     resource->declared->name, job->spec->name, why);
     resource->has_explained_keep |= why != NULL;
     return !why;
 }
 
 void sp_job_return_leases(const struct job *job, struct lease **leases, bool failed) {
     for (uint32_t i = 0; *leases && i < job->spec->claim_count; i++)
-        sp_lease_return(&(*leases)[i], failed && job->runner->options->keep_failed && can_keep(job, &(*leases)[i]));
+        sp_lease_return(&(*leases)[i], failed && job->runner->options->keep_failed &&
+                                           can_keep(job, &(*leases)[i]));
     free(*leases);
     *leases = NULL;
 }
@@ -86,9 +90,11 @@ bool sp_job_has_instance_leases(const struct job *job) {
 bool sp_job_judge_servers(struct job *job, struct lease *leases) {
     for (;;) {
         struct lease *last = NULL;
-        for (struct lease *lease = leases; leases && lease < leases + job->spec->claim_count; lease++)
-            if (lease->state == LEASE_READY && lease->resource->declared->has_servers && lease->cleanup != CLEANUP_NONE &&
-                !lease->is_judged && (!last || lease->resource > last->resource))
+        for (struct lease *lease = leases; leases && lease < leases + job->spec->claim_count;
+             lease++)
+            if (lease->state == LEASE_READY && lease->resource->declared->has_servers &&
+                lease->cleanup != CLEANUP_NONE && !lease->is_judged &&
+                (!last || lease->resource > last->resource))
                 last = lease;
         if (!last)
             return true;
@@ -98,7 +104,8 @@ bool sp_job_judge_servers(struct job *job, struct lease *leases) {
             return false;
         last->is_judged = true;
         if (last->fault) {
-            char *text = sp_format("resource '%s': %s", last->resource->declared->name, last->fault);
+            char *text =
+                sp_format("resource '%s': %s", last->resource->declared->name, last->fault);
             sp_outcomes_fail_server(&job->outcomes, text);
             free(text);
         }

@@ -4,11 +4,11 @@
 #include "sched/base/memory.h"
 #include "sched/base/stream.h"
 #include "sched/process/signals.h"
+#include "sched/runner/driver.h"
 #include "sched/runner/group.h"
 #include "sched/runner/lane_reader.h"
 #include "sched/runner/process_end.h"
 #include "sched/runner/watchdog.h"
-#include "sched/runner/driver.h"
 
 #include <poll.h>
 #include <stdlib.h>

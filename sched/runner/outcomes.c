@@ -283,16 +283,23 @@ static bool has_failed(const struct outcome_entry *entry) {
 
 void sp_outcomes_fail_server(struct outcomes *outcomes, const char *text) {
     uint64_t now = sp_read_clock(outcomes->runner);
-    add_extra(outcomes, &(struct step_report){{.mark = {.kind = STEP_SERVER, .node = outcomes->first}, .start = now, .end = now}, VERDICT_FAILED,
-                                              .message = {text, strlen(text)}, .output = &(struct capture){.bytes = {0}}});
+    add_extra(
+        outcomes,
+        &(struct step_report){
+            {.mark = {.kind = STEP_SERVER, .node = outcomes->first}, .start = now, .end = now},
+            VERDICT_FAILED,
+            .message = {text, strlen(text)},
+            .output = &(struct capture){.bytes = {0}}});
 }
 
-void sp_outcomes_add_evidence(struct outcomes *outcomes, uint32_t from, uint32_t to, const struct buffer *text) {
+void sp_outcomes_add_evidence(struct outcomes *outcomes, uint32_t from, uint32_t to,
+                              const struct buffer *text) {
     while (from < to && !has_failed(entry_of(outcomes, from)))
         from++;
     if (from == to && !outcomes->extra_count)
         return;
-    struct detail *detail = detail_of(from < to ? entry_of(outcomes, from) : &outcomes->extras[outcomes->extra_count - 1].entry);
+    struct detail *detail = detail_of(
+        from < to ? entry_of(outcomes, from) : &outcomes->extras[outcomes->extra_count - 1].entry);
     struct capture *output = &detail->output;
     for (uint32_t i = detail->inner.count; i-- > 0;)
         if (detail->inner.items[i].outcome == SP_FAILED)

@@ -54,7 +54,9 @@ struct totals sp_outcomes_emit(struct outcomes *outcomes, struct event event);
 
 /* A spec's own server has failed, with that text. */
 void sp_outcomes_fail_server(struct outcomes *outcomes, const char *text);
-/* Adds to the output of the first failure among those nodes, or else of the last that is no test's. */
-void sp_outcomes_add_evidence(struct outcomes *outcomes, uint32_t from, uint32_t to, const struct buffer *text);
+/* Adds to the output of the first failure among those nodes, or else of the last that is no test's.
+ */
+void sp_outcomes_add_evidence(struct outcomes *outcomes, uint32_t from, uint32_t to,
+                              const struct buffer *text);
 
 #endif

@@ -7,8 +7,8 @@
 #include "sched/process/backtrace.h"
 #include "sched/protocol/catalogue_wire.h"
 #include "sched/protocol/inbox.h"
-#include "sched/runner/group.h"
 #include "sched/runner/driver.h"
+#include "sched/runner/group.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -307,7 +307,8 @@ void sp_process_receive(struct process *process) {
     char *room = starting ? sp_buffer_reserve(&process->in, CHUNK) : notices;
     const struct driver *driver = process->runner->options->driver;
     int given[2] = {-1, -1};
-    ssize_t size = sp_receive_some(process->socket, room, starting ? CHUNK : sizeof notices, MSG_DONTWAIT, given);
+    ssize_t size = sp_receive_some(process->socket, room, starting ? CHUNK : sizeof notices,
+                                   MSG_DONTWAIT, given);
     if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
         sp_process_close_socket(process);
     if (given[0] >= 0 && driver && driver->filter)

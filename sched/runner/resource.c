@@ -2,14 +2,14 @@
 
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
+#include "sched/lease/chain.h"
+#include "sched/lease/next_call.h"
 #include "sched/model/endpoint.h"
 #include "sched/model/limits.h"
 #include "sched/model/unit.h"
 #include "sched/plan/dispatcher.h"
-#include "sched/runner/executable.h"
-#include "sched/lease/chain.h"
-#include "sched/lease/next_call.h"
 #include "sched/protocol/wire.h"
+#include "sched/runner/executable.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +38,8 @@ static void expect_namespaces(struct runner *runner, uint32_t index) {
     const struct plan *plan = runner->plan;
     const struct planned_spec *spec = &plan->specs[index];
     uint64_t chains[2] = {0}; /* for the class, and for its instances */
-    for (const struct claim *claim = spec->claims; claim < spec->claims + spec->claim_count; claim++) {
+    for (const struct claim *claim = spec->claims; claim < spec->claims + spec->claim_count;
+         claim++) {
         if (sp_cleanup_of(claim) != CLEANUP_NAMESPACE)
             continue;
         bool per_instance = claim->contract & SP_PER_INSTANCE;
@@ -57,12 +58,12 @@ void sp_resources_new(struct runner *runner) {
     runner->resources = sp_alloc(plan->resource_count, sizeof *runner->resources);
     runner->chains = sp_chains_new(plan, runner->resources);
     for (uint32_t i = 0; i < plan->resource_count; i++)
-        runner->resources[i] = (struct resource_state){plan, i, plan->resources[i].resource,
+        runner->resources[i] = (struct resource_state){
+            plan, i, plan->resources[i].resource,
             .lane_count = count_lanes(plan->resources[i].resource, plan->jobs), .runner = runner};
     for (uint32_t i = 0; i < plan->spec_count; i++)
         expect_namespaces(runner, i);
 }
-
 
 void sp_resources_free(struct runner *runner) {
     for (uint32_t i = 0; runner->resources && i < runner->plan->resource_count; i++) {
@@ -143,11 +144,13 @@ static void hear(void *context, const struct step_report *report) {
 }
 
 static void describe_needs(const struct provider_call *call, struct buffer *tail) {
-    const struct planned_resource *planned = &call->resource->plan->resources[call->resource->index];
+    const struct planned_resource *planned =
+        &call->resource->plan->resources[call->resource->index];
     for (uint32_t i = 0; i < planned->need_count; i++) {
         const struct resource_state *need = sp_resource_beside(call->resource, planned->needs[i]);
         sp_put_string(tail, need->declared->name);
-        sp_put_endpoint(tail, call->namespace ? call->namespace->needs[i]->endpoint : need->endpoint);
+        sp_put_endpoint(tail,
+                        call->namespace ? call->namespace->needs[i]->endpoint : need->endpoint);
     }
 }
 
@@ -222,8 +225,7 @@ static bool finish_calls(struct resource_state *resource) {
         if (!resource->calls[i].kind ||
             (reader->busy && !reader->stuck && resource->keeper->state != PROCESS_GONE))
             continue;
-        finish_call(&resource->calls[i],
-                    reader->busy ? (struct provider_reply){0} : reader->reply);
+        finish_call(&resource->calls[i], reader->busy ? (struct provider_reply){0} : reader->reply);
         changed = true;
     }
     return changed;
@@ -295,7 +297,8 @@ bool sp_resource_advance(struct resource_state *resource) {
         return changed;
     if (resource->phase == RESOURCE_DRAINING) {
         /* On the thread that started it, unless that one is lost. */
-        send_call(keeper->readers[1].stuck ? 0 : 1, (struct provider_call){resource, STEP_STOP, .spec = NONE});
+        send_call(keeper->readers[1].stuck ? 0 : 1,
+                  (struct provider_call){resource, STEP_STOP, .spec = NONE});
         resource->phase = RESOURCE_STOPPING;
     } else {
         keeper->user_count = 0;

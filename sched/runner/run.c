@@ -3,6 +3,7 @@
 #include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/base/stream.h"
+#include "sched/lease/chain.h"
 #include "sched/process/signals.h"
 #include "sched/reap/sweep.h"
 #include "sched/runner/driver.h"
@@ -10,7 +11,6 @@
 #include "sched/runner/group.h"
 #include "sched/runner/job.h"
 #include "sched/runner/loop.h"
-#include "sched/lease/chain.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,13 +1,13 @@
 #include "sched/runner/task.h"
 
 #include "sched/base/memory.h"
+#include "sched/runner/driver.h"
 #include "sched/runner/executable.h"
 #include "sched/runner/group.h"
 #include "sched/runner/job_leases.h"
-#include "sched/runner/driver.h"
 
-#include <stdlib.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static void hear(void *context, const struct step_report *report) {
     struct task *task = context;
@@ -107,7 +107,8 @@ static bool relay_restart(const struct task *task) {
     uint32_t claim = reader->restart.claim;
     if (!reader->restart.signal || claim >= spec->claim_count)
         return false;
-    struct lease *leases = spec->claims[claim].contract & SP_PER_INSTANCE ? task->leases : task->job->now.leases;
+    struct lease *leases =
+        spec->claims[claim].contract & SP_PER_INSTANCE ? task->leases : task->job->now.leases;
     struct lease *lease = leases && leases[claim].state == LEASE_READY ? &leases[claim] : NULL;
     if (!lease || !lease->resource->declared->has_servers)
         return false;
@@ -134,7 +135,8 @@ bool sp_task_advance(struct task *task) {
     if (!judged)
         return false;
     if (task->failed && task->leases)
-        sp_job_add_evidence(job, task->leases, task->work.from, sp_units_end(&job->now.units, task->work.from));
+        sp_job_add_evidence(job, task->leases, task->work.from,
+                            sp_units_end(&job->now.units, task->work.from));
     if (!task->sent) {
         enum lease_state state = sp_job_await_leases(job, task->leases, task->slot);
         if (state == LEASE_WAITING && !job->now.lost_process)

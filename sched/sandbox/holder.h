@@ -3,9 +3,9 @@
 #ifndef SCHED_SANDBOX_HOLDER_H
 #define SCHED_SANDBOX_HOLDER_H
 
+#include "sched/base/file.h"
 #include "sched/plan/selection.h"
 #include "sched/sandbox/sandbox.h"
-#include "sched/base/file.h"
 
 #include <netinet/in.h>
 #include <sys/stat.h>

@@ -192,7 +192,7 @@ bool sp_reach(struct holder *holder, struct sandbox_request request, const char 
     share_paths(holder, endpoint);
     for (const char *part = NULL; *(part = sp_endpoint_next(endpoint, part));)
         if (*part != '.')
-        share_paths(holder, sp_endpoint_find(endpoint, part));
+            share_paths(holder, sp_endpoint_find(endpoint, part));
     if (file >= 0)
         show_descriptor(endpoint, file);
     union socket_address server = reach_server(holder, endpoint);

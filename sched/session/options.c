@@ -147,7 +147,8 @@ static const struct flag control[] = {
 };
 
 static const struct flag state[] = {
-    {"no-cache", NULL, "neither use nor fill the cache of PostgreSQL clusters", FLAG_SWITCH, AT(run.no_cache)},
+    {"no-cache", NULL, "neither use nor fill the cache of PostgreSQL clusters", FLAG_SWITCH,
+     AT(run.no_cache)},
     {"state-dir", "DIR", "where durations and failures are kept (default: .spec-par)", FLAG_TEXT,
      AT(state_dir), .rerun = true},
     {0},

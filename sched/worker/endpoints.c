@@ -1,12 +1,12 @@
 #include "sched/worker/endpoints.h"
 
+#include "sched/base/clock.h"
 #include "sched/base/memory.h"
 #include "sched/base/random.h"
 #include "sched/keeper/calls.h"
 #include "sched/model/endpoint.h"
 #include "sched/step/verdict.h"
 #include "sched/worker/class_run.h"
-#include "sched/base/clock.h"
 
 #include <specpar/body.h>
 #include <stdlib.h>
@@ -198,12 +198,15 @@ const char *sp_find_endpoint_part_(const sp_resource *resource, const char *name
 }
 
 /* Why the spec may not restart that claim's server, or NULL. */
-static const char *why_no_restart(const struct class_run *run, const struct claim *claim, int signal) {
-    bool is_own = sp_cleanup_of(claim) == CLEANUP_NAMESPACE || sp_claim_is_exclusive(claim->contract) || run->class->spec->isolate;
+static const char *why_no_restart(const struct class_run *run, const struct claim *claim,
+                                  int signal) {
+    bool is_own = sp_cleanup_of(claim) == CLEANUP_NAMESPACE ||
+                  sp_claim_is_exclusive(claim->contract) || run->class->spec->isolate;
     if (!run->class->catalogue->resources[claim->resource].has_servers)
         return "only sp_server and sp_redis can be restarted";
     if (!is_own || (run->units.concurrent && !(claim->contract & SP_PER_INSTANCE)))
-        return "others may be using the server; claim it with SP_NAMESPACE, SP_RESET or SP_EXCLUSIVE";
+        return "others may be using the server; claim it with SP_NAMESPACE, SP_RESET or "
+               "SP_EXCLUSIVE";
     return signal > 0 && signal < NSIG ? NULL : "that is no signal";
 }
 
@@ -221,7 +224,8 @@ const char *sp_restart_(const sp_resource *resource, int signal, const char *fil
     if (!why) {
         lane->shared->answered = false;
         sp_lane_write(lane, RECORD_RESTART, &record, sizeof record);
-        for (uint64_t pause = MILLISECOND / 10; !lane->shared->answered && !lane->worker->orphaned; pause += pause < MILLISECOND * 5 ? pause / 4 : 0) {
+        for (uint64_t pause = MILLISECOND / 10; !lane->shared->answered && !lane->worker->orphaned;
+             pause += pause < MILLISECOND * 5 ? pause / 4 : 0) {
             sp_worker_notify(lane->worker);
             sp_nap(pause);
         }
@@ -229,7 +233,9 @@ const char *sp_restart_(const sp_resource *resource, int signal, const char *fil
     }
     if (!*why)
         return endpoint;
-    char *text = sp_format("sp_restart of '%s' failed: %.*s", lane->worker->catalogue->resources[claims[record.claim].resource].name, MAIL_SIZE, why);
+    char *text = sp_format("sp_restart of '%s' failed: %.*s",
+                           lane->worker->catalogue->resources[claims[record.claim].resource].name,
+                           MAIL_SIZE, why);
     sp_verdict_fail(file, line, text);
     free(text);
     return NULL;

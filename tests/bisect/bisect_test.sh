@@ -27,6 +27,18 @@ expect_culprits() {
     expect_match '^[0-9] passed, 1 failed'
 }
 
+test_the_failed_runs_flags_are_remembered() {
+    scene one 4
+    failing_run -j1 --timeout 77 --isolation per-leaf
+    bisect
+    expect_match '--timeout=77 --isolation=per-leaf'
+    run "$SPEC_PAR" bisect --timeout 88 --filter victim/test ./polluters
+    expect_match '--timeout=88 --isolation=per-leaf'
+    failing_run -j1
+    bisect
+    expect_no_text --timeout
+}
+
 test_one_polluter_among_200() {
     scene one
     failing_run -j1

@@ -137,7 +137,7 @@ test_a_table_that_cannot_be_written() {
 }
 
 test_nine_specs_of_one_test_fit_a_screen_and_run_only_as_declared() {
-    echo '#include <specpar/specpar.h>
+    printf '%s\n' '#include <specpar/specpar.h>
 #include <stdio.h>
 #include <unistd.h>
 static void note(void) { FILE *log = fopen("setups", "a"); fputs("\n", log); fclose(log); usleep(getpid() % 5 * 1000 + 1000); }' >nine.c

@@ -43,7 +43,8 @@ static bool is_run_by_a_spec(const struct world *world, uint32_t resource, uint3
     return false;
 }
 
-static struct mock_namespace *find_open(struct mock_keeper *keeper, const struct namespace *namespace) {
+static struct mock_namespace *find_open(struct mock_keeper *keeper,
+                                        const struct namespace *namespace) {
     for (uint32_t i = 0; i < keeper->open_count; i++)
         if (keeper->open[i].namespace == namespace)
             return &keeper->open[i];
@@ -62,7 +63,8 @@ static void check_call(struct world *world, const struct provider_call *call) {
         if (sp_plan_needs(plan, i, index) && (call->kind == STEP_RESET || call->kind == STEP_HALT))
             sp_assert(!other->runs);
         if (sp_plan_needs(plan, index, i) && (call->kind == STEP_RESET || call->kind == STEP_START))
-            sp_assert(other->runs && !other->is_soiled && !sp_calls_count(&world->resources[i], STEP_RESET));
+            sp_assert(other->runs && !other->is_soiled &&
+                      !sp_calls_count(&world->resources[i], STEP_RESET));
         for (uint32_t j = 0; call->kind == STEP_DROP_NAMESPACE && j < other->open_count; j++)
             for (uint32_t k = 0; k < MOST_RESOURCES; k++)
                 sp_assert(other->open[j].needs[k] != call->namespace);
@@ -73,8 +75,10 @@ static void check_call(struct world *world, const struct provider_call *call) {
     struct mock_namespace *made = &keeper->open[keeper->open_count++];
     *made = (struct mock_namespace){.namespace = call->namespace};
     for (uint32_t i = 0; i < planned->need_count; i++)
-        sp_assert_not_null(find_open(&world->keepers[planned->needs[i]], made->needs[i] = call->namespace->needs[i]));
-    sp_assert(keeper->open_count <= (planned->resource->capacity ? planned->resource->capacity : 3 * plan->jobs + KEEPER_LANES));
+        sp_assert_not_null(find_open(&world->keepers[planned->needs[i]],
+                                     made->needs[i] = call->namespace->needs[i]));
+    sp_assert(keeper->open_count <= (planned->resource->capacity ? planned->resource->capacity
+                                                                 : 3 * plan->jobs + KEEPER_LANES));
 }
 
 static void answer(struct world *world, struct provider_call *call) {
@@ -105,14 +109,17 @@ static bool step_keeper(struct world *world, struct resource_state *resource) {
 static void check_leases(struct world *world, uint32_t spec) {
     const struct lease *leases = world->leases[spec];
     for (uint32_t i = 0; i < world->sim.planned[spec].claim_count; i++) {
-        const struct planned_resource *planned = &world->sim.plan.resources[leases[i].resource->index];
+        const struct planned_resource *planned =
+            &world->sim.plan.resources[leases[i].resource->index];
         struct mock_keeper *keeper = &world->keepers[leases[i].resource->index];
-        sp_assert(leases[i].namespace ? find_open(keeper, leases[i].namespace) != NULL : keeper->runs && !keeper->is_soiled);
+        sp_assert(leases[i].namespace ? find_open(keeper, leases[i].namespace) != NULL
+                                      : keeper->runs && !keeper->is_soiled);
         keeper->is_soiled |= leases[i].cleanup == CLEANUP_RESET;
         for (uint32_t j = 0; j < world->sim.planned[spec].claim_count; j++)
             for (uint32_t k = 0; leases[i].namespace && k < planned->need_count; k++)
                 if (planned->needs[k] == leases[j].resource->index)
-                    sp_assert(find_open(keeper, leases[i].namespace)->needs[k] == leases[j].namespace);
+                    sp_assert(find_open(keeper, leases[i].namespace)->needs[k] ==
+                              leases[j].namespace);
     }
 }
 
@@ -131,7 +138,8 @@ static bool step_spec(struct world *world, uint32_t spec) {
     for (uint32_t i = 0; i < sim->planned[spec].claim_count; i++)
         sp_lease_return(&world->leases[spec][i], false);
     world->holds[spec] = world->runs[spec] = false;
-    sp_dispatcher_finish(sim->dispatcher, spec, world->slots[spec], ++sim->specs[spec].rounds < sim->plan.repeat);
+    sp_dispatcher_finish(sim->dispatcher, spec, world->slots[spec],
+                         ++sim->specs[spec].rounds < sim->plan.repeat);
     return true;
 }
 
@@ -143,7 +151,9 @@ static void take_grant(struct world *world, const struct grant *grant) {
     const struct planned_spec *planned = &world->sim.planned[grant->spec];
     for (uint32_t i = 0; i < planned->claim_count; i++)
         if (!sp_claim_is_chained(&world->sim.plan, planned, &planned->claims[i]))
-            sp_lease_request(&world->leases[grant->spec][i], &world->resources[planned->claims[i].resource], sp_cleanup_of(&planned->claims[i]), grant->spec);
+            sp_lease_request(&world->leases[grant->spec][i],
+                             &world->resources[planned->claims[i].resource],
+                             sp_cleanup_of(&planned->claims[i]), grant->spec);
     sp_chain_request(world->chains, grant->spec, false, world->leases[grant->spec]);
     world->holds[grant->spec] = true;
     world->slots[grant->spec] = grant->slot;
@@ -152,12 +162,16 @@ static void take_grant(struct world *world, const struct grant *grant) {
 /* Until nothing more happens. */
 static void run(struct world *world) {
     struct simulation *sim = &world->sim;
-    for (uint32_t idle = 0; idle < (sp_dispatcher_done(sim->dispatcher) ? PATIENCE / 4 : PATIENCE); idle++) {
+    for (uint32_t idle = 0; idle < (sp_dispatcher_done(sim->dispatcher) ? PATIENCE / 4 : PATIENCE);
+         idle++) {
         bool changed = sp_chains_advance(world->chains, true);
         sim->now += MILLISECOND;
-        for (struct grant grant; sp_dispatcher_next(sim->dispatcher, sim->now, &grant); changed = true)
+        for (struct grant grant; sp_dispatcher_next(sim->dispatcher, sim->now, &grant);
+             changed = true)
             take_grant(world, &grant);
-        changed |= below(sim, 2) ? step_keeper(world, &world->resources[below(sim, sim->plan.resource_count)]) : step_spec(world, below(sim, sim->plan.spec_count));
+        changed |= below(sim, 2)
+                       ? step_keeper(world, &world->resources[below(sim, sim->plan.resource_count)])
+                       : step_spec(world, below(sim, sim->plan.spec_count));
         idle = changed ? 0 : idle;
     }
 }
@@ -173,7 +187,8 @@ static void make_world(struct world *world, uint64_t seed) {
         declared->can_reset = true;
         declared->reset_spares_namespaces = below(sim, 4);
         declared->capacity *= below(sim, 2);
-        world->resources[i] = (struct resource_state){&sim->plan, i, declared, .lane_count = KEEPER_LANES};
+        world->resources[i] =
+            (struct resource_state){&sim->plan, i, declared, .lane_count = KEEPER_LANES};
     }
     sim->dispatcher = sp_dispatcher_new(&sim->plan);
     for (uint32_t i = 0; i < sim->plan.spec_count; i++)

@@ -206,7 +206,8 @@ static inline void admit(struct simulation *sim, const struct grant *grant) {
                   !sim->specs[spec->predecessor.spec].slots);
     for (uint32_t i = 0; i < sim->plan.resource_count; i++) {
         sp_assert(!sim->resources[i].retired || !contract_on(sim, grant->spec, i));
-        sp_assert(!sim->resources[i].resource.eager || !sim->resources[i].starting || sim->resources[i].retired);
+        sp_assert(!sim->resources[i].resource.eager || !sim->resources[i].starting ||
+                  sim->resources[i].retired);
     }
     spec->unstarted = spec->instances;
     occupy(sim, grant);
@@ -296,7 +297,8 @@ static inline void advance(struct simulation *sim) {
 static inline void stop_resources(struct simulation *sim) {
     uint32_t count = sim->plan.resource_count;
     for (uint32_t round = 0; round < count; round++)
-        for (uint32_t tried = 0, i = below(sim, count); tried < count; tried++, i = (i + 1) % count) {
+        for (uint32_t tried = 0, i = below(sim, count); tried < count;
+             tried++, i = (i + 1) % count) {
             if (!sp_dispatcher_may_stop(sim->dispatcher, i))
                 continue;
             for (uint32_t j = 0; j < count; j++)

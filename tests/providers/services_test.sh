@@ -136,6 +136,10 @@ test_keep_failed_keeps_the_whole_chain_or_says_why_not() {
     expect_nothing_left
 }
 
+is_reaped() {
+    SPECPAR_RECORDS_DIR=$SCRATCH.records "$SPEC_PAR" reap >/dev/null && has_no_process && [[ -z $(ls "$SCRATCH.records") ]]
+}
+
 test_a_killed_runs_servers_are_reaped() {
     adder p1 'touch held' 'exec sleep 600'
     service '[{path: p1, uses: {api: namespace}, args: "{api.url}"}]'
@@ -143,7 +147,6 @@ test_a_killed_runs_servers_are_reaped() {
     wait_until test -e held
     kill -KILL $!
     wait $! || true
-    is_reaped() { SPECPAR_RECORDS_DIR=$SCRATCH.records "$SPEC_PAR" reap >/dev/null && has_no_process && [[ -z $(ls "$SCRATCH.records") ]]; }
     export -n SPECPAR_RECORDS_DIR
     wait_until is_reaped
     expect_nothing_left

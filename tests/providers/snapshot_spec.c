@@ -1,7 +1,7 @@
 /* What a snapshot notices, and what it must not. These specs call the providers themselves. */
+#include "contracts/providers/sqlite/call.h"
 #include "tests/providers/database.h"
 #include "tests/providers/snapshots.h"
-#include "contracts/providers/sqlite/call.h"
 
 #include <errno.h>
 #include <specpar/sqlite.h>
@@ -143,16 +143,20 @@ SP_TEST_EACH(database, goes_on_past_a_table_that, needs) {
 }
 
 SP_TEST(database, lists_only_changes_and_misses_none) {
-    static const char *const changes[] = {
-        "INSERT OR IGNORE INTO many VALUES (#, 'a')", "INSERT OR IGNORE INTO many VALUES (#, zeroblob(900))", "INSERT INTO many (a) VALUES (zeroblob(#))",
-        "UPDATE many SET a = 'b' WHERE id = (SELECT min(id) FROM many WHERE id > #)", "DELETE FROM many WHERE id BETWEEN # AND 300 + #",
-        "UPDATE many SET a = CAST(substr(a, 2) || 'x' AS BLOB) WHERE id = (SELECT max(id) FROM many WHERE length(a) > #)"};
+    static const char *const statements[] = {
+        "INSERT OR IGNORE INTO many VALUES (#, 'a')",
+        "INSERT OR IGNORE INTO many VALUES (#, zeroblob(900))",
+        "INSERT INTO many (a) VALUES (zeroblob(#))",
+        "UPDATE many SET a = 'b' WHERE id = (SELECT min(id) FROM many WHERE id > #)",
+        "DELETE FROM many WHERE id BETWEEN # AND 300 + #",
+        "UPDATE many SET a = CAST(substr(a, 2) || 'x' AS BLOB) WHERE id = (SELECT max(id) FROM "
+        "many WHERE length(a) > #)"};
     sqlite3 *connection = connect_to(self->live.endpoint);
     unsigned short dice[3] = {1, 2, 3};
     execute(connection, "PRAGMA synchronous = OFF; CREATE TABLE many (id INTEGER PRIMARY KEY, a)");
     for (int round = 0; round < 150; round++) {
         for (long i = nrand48(dice) % 3; i >= 0; i--) {
-            char *sql = scoped(sp_copy(changes[nrand48(dice) % (round % 2 ? 3 : 6)])), *mark;
+            char *sql = scoped(sp_copy(statements[nrand48(dice) % (round % 2 ? 3 : 6)])), *mark;
             long number = nrand48(dice) % 9000;
             while ((mark = strchr(sql, '#')))
                 sql = scoped(sp_format("%.*s%ld%s", (int)(mark - sql), sql, number, mark + 1));

@@ -27,8 +27,11 @@ static inline void add_last_lines(void *lines, const char *group) {
 
 static inline const char *snapshot(struct live_resource *live) {
     struct buffer lines = {0};
-    live->code->provider->snapshot(
-        &(sp_op){.live = live, .entry = add_line, .unreadable = add_unreadable, .stays = add_last_lines, .sink = &lines});
+    live->code->provider->snapshot(&(sp_op){.live = live,
+                                            .entry = add_line,
+                                            .unreadable = add_unreadable,
+                                            .stays = add_last_lines,
+                                            .sink = &lines});
     return last_lines = scoped(sp_buffer_take(&lines));
 }
 

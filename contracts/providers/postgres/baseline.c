@@ -130,13 +130,15 @@ const char *sp_pg_copy_strategy(const struct pg_resource *pg, const struct pg_li
 
 void sp_pg_create(sp_op *op, struct pg_link *link, const char *name) {
     const struct pg_resource *pg = sp_op_state(op);
-    PGresult *result = sp_pg_query(link, "CREATE DATABASE %s TEMPLATE %s%s", name, pg->baseline.text, sp_pg_copy_strategy(pg, link));
+    PGresult *result = sp_pg_query(link, "CREATE DATABASE %s TEMPLATE %s%s", name,
+                                   pg->baseline.text, sp_pg_copy_strategy(pg, link));
     sp_pg_require(op, link, sp_pg_done(result), "copy the template database");
 }
 
 void sp_pg_copy_properties(sp_op *op, struct pg_link *link, const char *name) {
     const struct pg_resource *pg = sp_op_state(op);
-    sp_pg_require(op, link, !pg->has_properties || copy_properties(pg, link, name), "copy the template database");
+    sp_pg_require(op, link, !pg->has_properties || copy_properties(pg, link, name),
+                  "copy the template database");
 }
 
 void sp_pg_clone(sp_op *op, struct pg_link *link, const char *name) {

@@ -46,13 +46,18 @@ static const char *cache_directory(sp_op *op) {
     const char *base = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     struct stat status;
     if (!base || *base != '/')
-        base = home && stat(home, &status) == 0 && status.st_uid == geteuid() ? sp_call_format(op, "%s/.cache", home) : NULL;
+        base = home && stat(home, &status) == 0 && status.st_uid == geteuid()
+                   ? sp_call_format(op, "%s/.cache", home)
+                   : NULL;
     if (!base || !sp_call_may_cache(op))
         return NULL;
     const char *path = sp_call_format(op, "%s/spec-par", base);
     mkdir(base, S_IRWXU);
     mkdir(path, S_IRWXU);
-    return stat(path, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH)) ? path : NULL;
+    return stat(path, &status) == 0 && status.st_uid == geteuid() &&
+                   !(status.st_mode & (S_IWGRP | S_IWOTH))
+               ? path
+               : NULL;
 }
 
 bool sp_pg_cache_is_usable(sp_op *op) {
@@ -87,11 +92,15 @@ static const char *next_record(struct mapped_entry *entry, struct record_head *h
 }
 
 /* Most of a WAL segment is zeros, which a hole stands for. */
-static bool write_file(int directory, const char *name, const struct stat *owner, const char *bytes, size_t size) {
-    enum { STEP = 64 * 1024 };
+static bool write_file(int directory, const char *name, const struct stat *owner, const char *bytes,
+                       size_t size) {
+    enum {
+        STEP = 64 * 1024
+    };
     int file = sp_pg_create_file(directory, name, owner);
     size_t end = size;
-    while (end > STEP && !bytes[end - 1] && !memcmp(bytes + end - STEP, bytes + end - STEP + 1, STEP - 1))
+    while (end > STEP && !bytes[end - 1] &&
+           !memcmp(bytes + end - STEP, bytes + end - STEP + 1, STEP - 1))
         end -= STEP;
     ssize_t written = file < 0 ? -1 : 0;
     for (size_t done = 0; written >= 0 && done < end; done += (size_t)written)
@@ -100,15 +109,21 @@ static bool write_file(int directory, const char *name, const struct stat *owner
     return close(file) == 0 && is_whole;
 }
 
-static void unpack(sp_op *op, struct mapped_entry *entry, int parent, const char *own_name, const struct stat *owner) {
-    sp_pg_require_file(op, mkdirat(parent, own_name, S_IRWXU) == 0 && fchownat(parent, own_name, owner->st_uid, owner->st_gid, AT_SYMLINK_NOFOLLOW) == 0, own_name);
+static void unpack(sp_op *op, struct mapped_entry *entry, int parent, const char *own_name,
+                   const struct stat *owner) {
+    sp_pg_require_file(
+        op,
+        mkdirat(parent, own_name, S_IRWXU) == 0 &&
+            fchownat(parent, own_name, owner->st_uid, owner->st_gid, AT_SYMLINK_NOFOLLOW) == 0,
+        own_name);
     int directory = sp_pg_enter(op, parent, own_name);
     struct record_head head;
     for (const char *name; *(name = next_record(entry, &head));)
         if (head.is_directory)
             unpack(op, entry, directory, name, owner);
         else
-            sp_pg_require_file(op, write_file(directory, name, owner, name + head.name_size, head.size), name);
+            sp_pg_require_file(
+                op, write_file(directory, name, owner, name + head.name_size, head.size), name);
 }
 
 bool sp_pg_cache_load(sp_op *op, const char *key, const char *data) {
@@ -120,9 +135,13 @@ bool sp_pg_cache_load(sp_op *op, const char *key, const char *data) {
     futimens(file, NULL); /* the one that was used longest ago goes first */
     close(file);
     struct record_head head;
-    uint64_t digest = entry && entry->size > sizeof head + sizeof digest ? digest_of(entry->bytes, entry->size - sizeof digest) : 0;
+    uint64_t digest = entry && entry->size > sizeof head + sizeof digest
+                          ? digest_of(entry->bytes, entry->size - sizeof digest)
+                          : 0;
     struct stat owner;
-    if (!digest || memcmp(entry->bytes + entry->size - sizeof digest, &digest, sizeof digest) != 0 || strcmp(next_record(entry, &head), key) != 0 ||
+    if (!digest ||
+        memcmp(entry->bytes + entry->size - sizeof digest, &digest, sizeof digest) != 0 ||
+        strcmp(next_record(entry, &head), key) != 0 ||
         stat(sp_call_format(op, "%.*s", (int)(strrchr(data, '/') - data), data), &owner) != 0)
         return false;
     unpack(op, entry, AT_FDCWD, data, &owner);
@@ -131,7 +150,8 @@ bool sp_pg_cache_load(sp_op *op, const char *key, const char *data) {
 
 static bool put_head(int entry, const char *name, uint64_t size, bool is_directory) {
     struct record_head head = {size, (uint32_t)strlen(name) + 1, is_directory};
-    return write(entry, &head, sizeof head) == sizeof head && write(entry, name, head.name_size) == head.name_size &&
+    return write(entry, &head, sizeof head) == sizeof head &&
+           write(entry, name, head.name_size) == head.name_size &&
            lseek(entry, 0, SEEK_CUR) + (off_t)size < MOST_BYTES / 2;
 }
 
@@ -150,8 +170,10 @@ static bool pack(sp_op *op, int entry, int directory) {
         const char *name = (*each)->d_name;
         struct stat status;
         if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !(S_ISDIR(status.st_mode) ? put_head(entry, name, 0, true) && pack(op, entry, sp_pg_enter(op, directory, name))
-                                      : S_ISREG(status.st_mode) && put_file(entry, directory, name, status.st_size)))
+            !(S_ISDIR(status.st_mode)
+                  ? put_head(entry, name, 0, true) &&
+                        pack(op, entry, sp_pg_enter(op, directory, name))
+                  : S_ISREG(status.st_mode) && put_file(entry, directory, name, status.st_size)))
             return false;
     }
     return put_head(entry, "", 0, false);
@@ -167,7 +189,8 @@ static void make_room(sp_op *op, int directory, off_t wanted) {
         for (const struct dirent *const *each = entries; *each; each++) {
             const char *name = (*each)->d_name;
             struct stat status;
-            if (strspn(name, "0123456789abcdef") != 16 || strcmp(name + 16, SUFFIX) != 0 || fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            if (strspn(name, "0123456789abcdef") != 16 || strcmp(name + 16, SUFFIX) != 0 ||
+                fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
                 continue;
             total += status.st_size;
             if (!oldest || status.st_mtime < oldest_time) {
@@ -175,7 +198,8 @@ static void make_room(sp_op *op, int directory, off_t wanted) {
                 oldest_time = status.st_mtime;
             }
         }
-        if (!oldest || total <= MOST_BYTES || (unlinkat(directory, oldest, 0) != 0 && errno != ENOENT))
+        if (!oldest || total <= MOST_BYTES ||
+            (unlinkat(directory, oldest, 0) != 0 && errno != ENOENT))
             return;
     }
 }
@@ -185,11 +209,17 @@ void sp_pg_cache_store(sp_op *op, const char *key, const char *data) {
     int file = directory ? open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
     if (file < 0)
         return;
-    const struct mapped_entry *entry = put_head(file, key, 0, false) && pack(op, file, sp_pg_enter(op, AT_FDCWD, data)) ? map(op, file) : NULL;
-    if (entry && write(file, &(uint64_t){digest_of(entry->bytes, entry->size)}, sizeof(uint64_t)) == sizeof(uint64_t)) {
+    const struct mapped_entry *entry =
+        put_head(file, key, 0, false) && pack(op, file, sp_pg_enter(op, AT_FDCWD, data))
+            ? map(op, file)
+            : NULL;
+    if (entry && write(file, &(uint64_t){digest_of(entry->bytes, entry->size)}, sizeof(uint64_t)) ==
+                     sizeof(uint64_t)) {
         unlink(path_of(op, directory, key)); /* one that is damaged */
-        make_room(op, sp_pg_enter(op, AT_FDCWD, sp_call_format(op, "%s/.", directory)), (off_t)entry->size);
-        linkat(AT_FDCWD, sp_call_format(op, "/proc/self/fd/%d", file), AT_FDCWD, path_of(op, directory, key), AT_SYMLINK_FOLLOW);
+        make_room(op, sp_pg_enter(op, AT_FDCWD, sp_call_format(op, "%s/.", directory)),
+                  (off_t)entry->size);
+        linkat(AT_FDCWD, sp_call_format(op, "/proc/self/fd/%d", file), AT_FDCWD,
+               path_of(op, directory, key), AT_SYMLINK_FOLLOW);
     }
     close(file);
 }

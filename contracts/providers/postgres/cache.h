@@ -13,7 +13,8 @@ void sp_pg_cache_store(sp_op *op, const char *key, const char *data);
 /* cache_key.c. Each lasts until the call ends. */
 /* All that decides what initdb makes. */
 const char *sp_pg_cluster_key(sp_op *op);
-/* The same for the migrations and, with the setting cache_key, sp_setup. NULL if there are neither. */
+/* The same for the migrations and, with the setting cache_key, sp_setup. NULL if there are neither.
+ */
 const char *sp_pg_template_key(sp_op *op, const char *const *migrations);
 /* Once they have been applied: whether they read nothing but what is in that key. */
 bool sp_pg_key_is_whole(sp_op *op, const char *const *migrations);

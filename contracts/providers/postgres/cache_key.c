@@ -12,21 +12,27 @@
 #include <sys/stat.h>
 
 #define SPACE "[[:space:]]*"
-#define CLOCK "\\<(now" SPACE "\\(|current_(date|time)|localtime|(clock|statement|transaction)_timestamp|timeofday|age" SPACE "\\(|uuidv7)"
+#define CLOCK                                                                                      \
+    "\\<(now" SPACE "\\(|current_(date|time)|localtime|(clock|statement|transaction)_timestamp|"   \
+                    "timeofday|age" SPACE "\\(|uuidv7)"
 
 /* What has psql or the server read a file, a program's output, a variable or another server. */
 static const char outside[] =
-    "\\\\(!|(i|ir|include|include_relative|copy|getenv|setenv|cd|c|connect|e|edit|o|out|w|write|g|gx|prompt|lo_[a-z]+)([[:space:]'\"]|$))|\\\\[^\n]*`"
+    "\\\\(!|(i|ir|include|include_relative|copy|getenv|setenv|cd|c|connect|e|edit|o|out|w|write|g|"
+    "gx|prompt|lo_[a-z]+)([[:space:]'\"]|$))|\\\\[^\n]*`"
     "|\\<(from|to)[[:space:]]+(program\\>|e?'[/.])|\\<copy\\>[^;]*\\<from[[:space:]]+[^s[:space:]]"
-    "|\\<(pg_read_|pg_ls_|pg_stat_file|lo_import|dblink|subscription|foreign[[:space:]]+(data|table|schema)|tablespace" SPACE "[^;]*location|alter[[:space:]]+system|load" SPACE "'"
-    "|language" SPACE "['\"]?(c|plpython3?u|plperlu|pltclu|plsh)\\>|_control_path|dynamic_library_path)"
+    "|\\<(pg_read_|pg_ls_|pg_stat_file|lo_import|dblink|subscription|foreign[[:space:]]+(data|"
+    "table|schema)|tablespace" SPACE "[^;]*location|alter[[:space:]]+system|load" SPACE "'"
+    "|language" SPACE
+    "['\"]?(c|plpython3?u|plperlu|pltclu|plsh)\\>|_control_path|dynamic_library_path)"
     "|'(now|today|tomorrow|yesterday)'";
 
 static bool follows(const char *text, const char *found, const char *const *befores) {
     while (found > text && strchr(" \t\r\n(", found[-1]))
         found--;
     for (; *befores; befores++)
-        if ((size_t)(found - text) >= strlen(*befores) && strncasecmp(found - strlen(*befores), *befores, strlen(*befores)) == 0)
+        if ((size_t)(found - text) >= strlen(*befores) &&
+            strncasecmp(found - strlen(*befores), *befores, strlen(*befores)) == 0)
             return true;
     return false;
 }
@@ -39,7 +45,8 @@ static bool mentions(const char *text, const char *pattern, const char *const *b
     regoff_t size = (regoff_t)strlen(text);
     regmatch_t match = {0, size};
     bool found = false;
-    for (; !found && regexec(&regex, text, 1, &match, REG_STARTEND) == 0; match = (regmatch_t){match.rm_eo, size})
+    for (; !found && regexec(&regex, text, 1, &match, REG_STARTEND) == 0;
+         match = (regmatch_t){match.rm_eo, size})
         found = !befores || !follows(text, text + match.rm_so, befores);
     regfree(&regex);
     return found;
@@ -58,15 +65,22 @@ bool sp_pg_key_is_whole(sp_op *op, const char *const *migrations) {
     }
     struct pg_link link = {.address = &pg->address};
     sp_pg_allow(&link, sp_op_timeout_ms(op));
-    bool is_whole = !has_clock || (sp_pg_open(&link, pg->shared.text) && sp_pg_count(sp_pg_query(&link,
-        "SELECT FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)"
-        " WHERE attrelid >= 16384 AND (typcategory = 'D' OR pg_get_expr(adbin, adrelid) ~* 'now|current_|time|age|uuidv7') AND pg_relation_size(attrelid) > 0"
-        " AND (SELECT relkind IN ('r', 'm') FROM pg_class WHERE oid = attrelid)")) == 0);
+    bool is_whole =
+        !has_clock ||
+        (sp_pg_open(&link, pg->shared.text) &&
+         sp_pg_count(sp_pg_query(
+             &link, "SELECT FROM pg_attribute JOIN pg_type t ON t.oid = atttypid LEFT JOIN "
+                    "pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)"
+                    " WHERE attrelid >= 16384 AND (typcategory = 'D' OR pg_get_expr(adbin, "
+                    "adrelid) ~* 'now|current_|time|age|uuidv7') AND pg_relation_size(attrelid) > 0"
+                    " AND (SELECT relkind IN ('r', 'm') FROM pg_class WHERE oid = attrelid)")) ==
+             0);
     sp_pg_close(&link);
     return is_whole;
 }
 
-/* An upgrade may keep a file's size and time, but not the time of its last change. Returns how many there are. */
+/* An upgrade may keep a file's size and time, but not the time of its last change. Returns how many
+ * there are. */
 static size_t add_files(FILE *key, const char *pattern) {
     glob_t found = {0};
     glob(pattern, GLOB_BRACE, NULL, &found);
@@ -74,7 +88,8 @@ static size_t add_files(FILE *key, const char *pattern) {
     for (size_t i = 0; i < count; i++) {
         struct stat status = {0};
         stat(found.gl_pathv[i], &status);
-        fprintf(key, "%s %jd %ju %jd.%ld\n", found.gl_pathv[i], (intmax_t)status.st_size, (uintmax_t)status.st_ino, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+        fprintf(key, "%s %jd %ju %jd.%ld\n", found.gl_pathv[i], (intmax_t)status.st_size,
+                (uintmax_t)status.st_ino, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
     }
     globfree(&found);
     return count;
@@ -104,13 +119,17 @@ static bool add_extensions(sp_op *op, FILE *key, const char *bindir) {
     add_files(key, sp_call_format(op, "%s/../lib/{,postgresql/}*.so", bindir));
     const char *packages = "/usr/lib/postgresql/";
     if (strncmp(bindir, packages, strlen(packages)) == 0)
-        return add_files(key, sp_call_format(op, "/usr/share/postgresql/%.*s/extension/*", (int)strcspn(bindir + strlen(packages), "/"), bindir + strlen(packages)));
-    return add_files(key, sp_call_format(op, "%s/../share/{,postgresql/,pgsql/}extension/*", bindir));
+        return add_files(key, sp_call_format(op, "/usr/share/postgresql/%.*s/extension/*",
+                                             (int)strcspn(bindir + strlen(packages), "/"),
+                                             bindir + strlen(packages)));
+    return add_files(key,
+                     sp_call_format(op, "%s/../share/{,postgresql/,pgsql/}extension/*", bindir));
 }
 
 const char *sp_pg_template_key(sp_op *op, const char *const *migrations) {
     const struct pg_resource *pg = sp_op_state(op);
-    const char *cluster = sp_pg_cluster_key(op), *config = sp_op_setting(op, "config"), *own = sp_op_setting(op, "cache_key");
+    const char *cluster = sp_pg_cluster_key(op), *config = sp_op_setting(op, "config"),
+               *own = sp_op_setting(op, "cache_key");
     if (!cluster || (!*migrations && !own))
         return NULL;
     size_t count = 0;
@@ -121,7 +140,8 @@ const char *sp_pg_template_key(sp_op *op, const char *const *migrations) {
         texts[i] = sp_migration_text(op, migrations[i]);
     char *text = NULL;
     FILE *key = open_memstream(&text, &(size_t){0});
-    bool is_sure = !config || !mentions(config, "(^|\n)[[:space:]]*include|_path", NULL), has_extension = own;
+    bool is_sure = !config || !mentions(config, "(^|\n)[[:space:]]*include|_path", NULL),
+         has_extension = own;
     add_text(key, "cluster", cluster);
     add_text(key, "config", config);
     add_text(key, "template", sp_op_setting(op, "template"));

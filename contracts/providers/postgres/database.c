@@ -127,11 +127,21 @@ bool sp_pg_blame_sessions(struct pg_link *link, const char *name) {
     return found;
 }
 
-/* Usually there is nothing to end, which two round trips show. The time limit is for a lock on its row. An existing server would log that. */
+/* Usually there is nothing to end, which two round trips show. The time limit is for a lock on its
+ * row. An existing server would log that. */
 static bool is_vacant(struct pg_link *link, const char *name) {
-    return link->address->process && sp_pg_done(sp_pg_query(link, "SET LOCAL lock_timeout = 1; ALTER DATABASE %s ALLOW_CONNECTIONS false IS_TEMPLATE false", name)) &&
-           sp_pg_count(sp_pg_query(link, "SELECT FROM pg_database WHERE datname = '%s' AND oid NOT IN (SELECT datid FROM pg_stat_get_activity(NULL) WHERE datid IS NOT NULL"
-                                   " UNION ALL SELECT dbid FROM pg_prepared_xact() UNION ALL SELECT subdbid FROM pg_subscription)", name)) == 1;
+    return link->address->process &&
+           sp_pg_done(sp_pg_query(link,
+                                  "SET LOCAL lock_timeout = 1; ALTER DATABASE %s ALLOW_CONNECTIONS "
+                                  "false IS_TEMPLATE false",
+                                  name)) &&
+           sp_pg_count(
+               sp_pg_query(link,
+                           "SELECT FROM pg_database WHERE datname = '%s' AND oid NOT IN (SELECT "
+                           "datid FROM pg_stat_get_activity(NULL) WHERE datid IS NOT NULL"
+                           " UNION ALL SELECT dbid FROM pg_prepared_xact() UNION ALL SELECT "
+                           "subdbid FROM pg_subscription)",
+                           name)) == 1;
 }
 
 bool sp_pg_vacate(struct pg_link *link, const char *name) {
@@ -141,7 +151,8 @@ bool sp_pg_vacate(struct pg_link *link, const char *name) {
     if (is_vacant(link, name))
         return true;
     /* Removing a subscription lets clients in again, such as one that reads a replication slot. */
-    return sp_pg_end_sessions(link, name) && (sp_pg_count(query_about(link, name, subscriptions)) == 0 ||
+    return sp_pg_end_sessions(link, name) &&
+           (sp_pg_count(query_about(link, name, subscriptions)) == 0 ||
             (remove_inside(link, name, subscriptions) && sp_pg_end_sessions(link, name)));
 }
 

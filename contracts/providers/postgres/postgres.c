@@ -1,9 +1,9 @@
 /* The callbacks of sp_postgres. Specs that reset or bring their own data share one database; a
  * namespace is another; all are copies of the baseline, which is what sp_setup left. */
 #include "contracts/providers/migrations.h"
+#include "contracts/providers/postgres/cache.h"
 #include "contracts/providers/postgres/resource.h"
 #include "contracts/providers/words.h"
-#include "contracts/providers/postgres/cache.h"
 
 #include <errno.h>
 #include <specpar/audit.h>
@@ -141,13 +141,17 @@ bool sp_pg_is_on(sp_op *op, const char *key) {
 }
 
 static void rename_database(sp_op *op, struct pg_link *link, const char *from, const char *to) {
-    sp_pg_require(op, link, sp_pg_done(sp_pg_query(link, "ALTER DATABASE %s RENAME TO %s", from, to)), "rename a database");
+    sp_pg_require(op, link,
+                  sp_pg_done(sp_pg_query(link, "ALTER DATABASE %s RENAME TO %s", from, to)),
+                  "rename a database");
 }
 
 static void take_cached(sp_op *op, struct pg_link *link) {
     struct pg_resource *pg = sp_op_state(op);
     pg->has_databases = true;
-    sp_pg_require(op, link, sp_pg_done(sp_pg_query(link, "ALTER DATABASE " CACHED " ALLOW_CONNECTIONS true")), "open the cached template");
+    sp_pg_require(op, link,
+                  sp_pg_done(sp_pg_query(link, "ALTER DATABASE " CACHED " ALLOW_CONNECTIONS true")),
+                  "open the cached template");
     rename_database(op, link, CACHED, pg->shared.text);
 }
 
@@ -157,7 +161,8 @@ static void cache_shared(sp_op *op, struct pg_link *link, const char *key) {
     rename_database(op, link, pg->shared.text, CACHED);
     sp_pg_close(link);
     sp_pg_cache_server(op, key);
-    sp_pg_require(op, link, sp_pg_open(link, NULL) && sp_pg_hold_run(link, pg->run), "connect to PostgreSQL");
+    sp_pg_require(op, link, sp_pg_open(link, NULL) && sp_pg_hold_run(link, pg->run),
+                  "connect to PostgreSQL");
     take_cached(op, link);
 }
 
@@ -177,8 +182,10 @@ static void start(sp_op *op) {
     bool existing = find_existing_server(op, pg);
     if (!existing)
         sp_pg_find_server(op);
-    const char *key = !existing && sp_pg_cache_is_usable(op) ? sp_pg_template_key(op, migrations) : NULL;
-    bool is_warm = !existing && sp_pg_start_server(op, key), has_own_key = sp_op_setting(op, "cache_key");
+    const char *key =
+        !existing && sp_pg_cache_is_usable(op) ? sp_pg_template_key(op, migrations) : NULL;
+    bool is_warm = !existing && sp_pg_start_server(op, key),
+         has_own_key = sp_op_setting(op, "cache_key");
     pg->login =
         pg->address.password ? hide_password(op, pg) : sp_pg_format("%s", pg->address.secrets);
     struct pg_link *link = sp_pg_take(op);
@@ -274,7 +281,8 @@ static void drop_namespace(sp_op *op) {
     const char *name = sp_pg_database_of(op);
     struct pg_name fresh = new_name(pg);
     if (!sp_pg_recycle(op, link, name, fresh.text)) {
-        sp_pg_require(op, link, sp_pg_drop(link, name) || sp_pg_blame_sessions(link, name), "drop a namespace's database");
+        sp_pg_require(op, link, sp_pg_drop(link, name) || sp_pg_blame_sessions(link, name),
+                      "drop a namespace's database");
         return;
     }
     struct pg_spare *spare = malloc(sizeof *spare);

@@ -13,7 +13,8 @@ const char sp_pg_groups[] =
     "   ELSE left(r, 60) || ''... '' || hashtextextended(r, 0) END || '' #'' ||"
     "   row_number() OVER (PARTITION BY r), r"
     "   FROM (SELECT ROW(t.*)::text COLLATE \"C\" AS r FROM ONLY %1$s t) rows'"
-    "  ELSE 'SELECT %2$s, ROW(t.*)::text FROM ONLY %1$s t' END, c.oid::regclass, key) END, CASE WHEN relkind <> 'f' THEN key IS NOT NULL END"
+    "  ELSE 'SELECT %2$s, ROW(t.*)::text FROM ONLY %1$s t' END, c.oid::regclass, key) END, CASE "
+    "WHEN relkind <> 'f' THEN key IS NOT NULL END"
     " FROM pg_class c JOIN schemas s ON s.oid = relnamespace, LATERAL ("
     "  SELECT string_agg(format(CASE WHEN typcategory = 'N' THEN '%L || t.%I::text'"
     "   ELSE '%L || quote_literal(t.%I::text)' END, attname || '=', attname), ' || '', '' || '"
@@ -44,10 +45,13 @@ const char sp_pg_groups[] =
 
 /* A new version of a row has a new xmin. Statistics and large objects are no definitions. */
 const char sp_pg_catalogue_query[] =
-    "SELECT 'SELECT md5(concat_ws('' '', (SELECT oid FROM pg_database WHERE datname = current_database()), ARRAY[' || string_agg(format("
-    "  '(SELECT count(*) || '':'' || coalesce(sum(xmin::text::int8), 0) FROM %s)', oid::regclass), ',' ORDER BY oid) || ']))'"
+    "SELECT 'SELECT md5(concat_ws('' '', (SELECT oid FROM pg_database WHERE datname = "
+    "current_database()), ARRAY[' || string_agg(format("
+    "  '(SELECT count(*) || '':'' || coalesce(sum(xmin::text::int8), 0) FROM %s)', oid::regclass), "
+    "',' ORDER BY oid) || ']))'"
     " FROM pg_class WHERE relnamespace = 11 AND relkind = 'r' AND NOT relisshared"
-    " AND relname !~ '^pg_(statistic|statistic_ext_data|largeobject.*)$' HAVING current_setting('is_superuser')::bool";
+    " AND relname !~ '^pg_(statistic|statistic_ext_data|largeobject.*)$' HAVING "
+    "current_setting('is_superuser')::bool";
 
 const char sp_pg_definitions[] =
     "WITH " USER_SCHEMAS ", relations AS (SELECT c.* FROM pg_class c JOIN schemas s"

@@ -40,7 +40,7 @@ struct pg_resource {
     struct pg_name shared, baseline;
     char *bindir;          /* of a private server; NULL on an existing one */
     char *data;            /* its cluster's directory */
-    char *unsaved_key; /* under which what sp_setup leaves is to be cached, or NULL */
+    char *unsaved_key;     /* under which what sp_setup leaves is to be cached, or NULL */
     char *account;         /* whom a private server runs as; NULL for ourselves */
     char *login;           /* what an endpoint needs beside the server and the database */
     int password_file;     /* or -1 */
@@ -50,7 +50,7 @@ struct pg_resource {
     atomic_bool keeps;     /* a namespace outlives the run */
     atomic_ulong namespaces;
     bool recycles;
-    struct pg_spare *spares; /* under the pool's lock */
+    struct pg_spare *spares;                /* under the pool's lock */
     struct pg_last_snapshot *last_snapshot; /* of the shared database, or NULL */
 };
 
@@ -103,7 +103,8 @@ void sp_pg_copy_properties(sp_op *op, struct pg_link *link, const char *name);
 /* After the first clone, which writes the baseline out: sets `recycles`, if that is safe. */
 void sp_pg_begin_recycling(sp_op *op, struct pg_link *link);
 void sp_pg_fill(sp_op *op, struct pg_link *link, const char *name);
-/* Drops `used`, and makes of its files the clone `fresh`, but for its properties. False, with neither done, if it cannot. */
+/* Drops `used`, and makes of its files the clone `fresh`, but for its properties. False, with
+ * neither done, if it cannot. */
 bool sp_pg_recycle(sp_op *op, struct pg_link *link, const char *used, const char *fresh);
 
 /* migrate.c */

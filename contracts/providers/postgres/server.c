@@ -1,6 +1,6 @@
 /* The private server: a new cluster that listens only on a socket in a directory of its own. */
-#include "contracts/providers/postgres/resource.h"
 #include "contracts/providers/postgres/cache.h"
+#include "contracts/providers/postgres/resource.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,7 +27,7 @@ static const char tuning[] = "fsync = off\n"
                              "dynamic_shared_memory_type = mmap\n"
                              "restart_after_crash = off\n"
                              "log_checkpoints = off\n"
- "log_line_prefix = '%m [%p] %q%d '\n";
+                             "log_line_prefix = '%m [%p] %q%d '\n";
 
 /* These come after the user's lines, and so win. */
 static const char privacy[] = "listen_addresses = ''\n"
@@ -216,7 +216,8 @@ static void launch(sp_op *op) {
 
 bool sp_pg_start_server(sp_op *op, const char *key) {
     const struct pg_resource *pg = sp_op_state(op);
-    const char *directory = sp_op_server_directory(op, pg->account), *cluster = sp_pg_cluster_key(op);
+    const char *directory = sp_op_server_directory(op, pg->account),
+               *cluster = sp_pg_cluster_key(op);
     bool is_warm = sp_pg_cache_load(op, key, pg->data);
     if (!is_warm && !sp_pg_cache_load(op, cluster, pg->data)) {
         make_cluster(op, directory, pg->data);

@@ -3,9 +3,9 @@
 #include "contracts/providers/postgres/queries.h"
 #include "contracts/providers/postgres/resource.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <stdio.h>
 
 /* Fixes how values are written, whatever the database's settings are, and makes row security an
  * error rather than a filter. Each query is a transaction of its own, so that one can fail alone.
@@ -17,8 +17,8 @@ static const char settings[] =
     " SELECT set_config('client_encoding', 'UTF8', false)"
     " WHERE getdatabaseencoding() NOT IN ('SQL_ASCII', 'MULE_INTERNAL')";
 
-/* A row that is still there, and that a transaction before the horizon made, has not changed. So if a table has as
- * many of those as it had rows, only its newer ones need be listed. */
+/* A row that is still there, and that a transaction before the horizon made, has not changed. So if
+ * a table has as many of those as it had rows, only its newer ones need be listed. */
 struct pg_last_snapshot {
     char *catalogue_query, *catalogue; /* while that gives this, the groups and definitions hold */
     PGresult *groups;
@@ -30,9 +30,9 @@ struct pg_last_snapshot {
 struct row_reader {
     sp_op *op;
     struct pg_link link;
-    const char *prefix; /* of each group's name */
-    char *group;        /* the one being read */
-    long long count;    /* of its entries, or -1 */
+    const char *prefix;            /* of each group's name */
+    char *group;                   /* the one being read */
+    long long count;               /* of its entries, or -1 */
     struct pg_last_snapshot *last; /* or NULL */
     bool has_same_schema, lacks_schema;
 };
@@ -73,7 +73,9 @@ static void add_group(struct row_reader *reader, const char *name, const char *q
 /* The caller frees it. NULL if the query fails, or gives no value. */
 static char *ask(struct pg_link *link, const char *query) {
     PGresult *result = query ? sp_pg_query(link, "%s", query) : NULL;
-    char *value = PQntuples(result) == 1 && !PQgetisnull(result, 0, 0) ? sp_pg_format("%s", PQgetvalue(result, 0, 0)) : NULL;
+    char *value = PQntuples(result) == 1 && !PQgetisnull(result, 0, 0)
+                      ? sp_pg_format("%s", PQgetvalue(result, 0, 0))
+                      : NULL;
     PQclear(result);
     return value;
 }
@@ -82,27 +84,40 @@ static void compare_catalogue(struct row_reader *reader) {
     struct pg_last_snapshot *last = reader->last;
     if (!last->catalogue_query)
         last->catalogue_query = ask(&reader->link, sp_pg_catalogue_query);
-    char *query = last->catalogue_query ? sp_pg_format("%s || (SELECT md5(array_agg(p)::text) FROM (%s) p)", last->catalogue_query, sp_pg_database_properties) : NULL;
+    char *query = last->catalogue_query
+                      ? sp_pg_format("%s || (SELECT md5(array_agg(p)::text) FROM (%s) p)",
+                                     last->catalogue_query, sp_pg_database_properties)
+                      : NULL;
     char *catalogue = ask(&reader->link, query);
-    reader->has_same_schema = catalogue && last->catalogue && last->horizon && strcmp(catalogue, last->catalogue) == 0;
+    reader->has_same_schema =
+        catalogue && last->catalogue && last->horizon && strcmp(catalogue, last->catalogue) == 0;
     free(query);
     free(last->catalogue);
     last->catalogue = catalogue;
 }
 
-/* False if it must be listed whole. Without a primary key, a new row's key depends on the old rows. */
+/* False if it must be listed whole. Without a primary key, a new row's key depends on the old rows.
+ */
 static bool add_new_rows(struct row_reader *reader, int index) {
     const struct pg_last_snapshot *last = reader->last;
     const char *name = PQgetvalue(last->groups, index, 0);
-    PGresult *counts = last->counts[index] < 0 || PQgetisnull(last->groups, index, 2) ? NULL : sp_pg_query(&reader->link,
-        "SELECT count(*), count(*) FILTER (WHERE age(xmin) <= (SELECT age('%s'::xid))) FROM ONLY %s", last->horizon, name);
-    long long all = counts ? strtoll(PQgetvalue(counts, 0, 0), NULL, 10) : 0, newer = counts ? strtoll(PQgetvalue(counts, 0, 1), NULL, 10) : 0;
-    if (!sp_pg_done(counts) || all - newer != last->counts[index] || (newer && *PQgetvalue(last->groups, index, 2) != 't'))
+    PGresult *counts = last->counts[index] < 0 || PQgetisnull(last->groups, index, 2)
+                           ? NULL
+                           : sp_pg_query(&reader->link,
+                                         "SELECT count(*), count(*) FILTER (WHERE age(xmin) <= "
+                                         "(SELECT age('%s'::xid))) FROM ONLY %s",
+                                         last->horizon, name);
+    long long all = counts ? strtoll(PQgetvalue(counts, 0, 0), NULL, 10) : 0,
+              newer = counts ? strtoll(PQgetvalue(counts, 0, 1), NULL, 10) : 0;
+    if (!sp_pg_done(counts) || all - newer != last->counts[index] ||
+        (newer && *PQgetvalue(last->groups, index, 2) != 't'))
         return false;
     sp_op_entries_stay(reader->op, name);
     reader->count = 0;
     if (newer)
-        add_group(reader, name, sp_call_format(reader->op, "%s WHERE age(t.xmin) <= (SELECT age('%s'::xid))", PQgetvalue(last->groups, index, 1), last->horizon));
+        add_group(reader, name,
+                  sp_call_format(reader->op, "%s WHERE age(t.xmin) <= (SELECT age('%s'::xid))",
+                                 PQgetvalue(last->groups, index, 1), last->horizon));
     reader->count = reader->count == newer ? all : -1;
     return true;
 }
@@ -110,7 +125,8 @@ static bool add_new_rows(struct row_reader *reader, int index) {
 static void add_groups(struct row_reader *reader, const PGresult *groups) {
     for (int i = 0; i < PQntuples(groups); i++) {
         const char *name = PQgetvalue(groups, i, 0);
-        if (!reader->has_same_schema || (strcmp(name, "(schema)") != 0 && !add_new_rows(reader, i)))
+        if (!reader->last || !reader->has_same_schema ||
+            (strcmp(name, "(schema)") != 0 && !add_new_rows(reader, i)))
             add_group(reader, name, PQgetisnull(groups, i, 1) ? NULL : PQgetvalue(groups, i, 1));
         if (reader->last)
             reader->last->counts[i] = reader->count;
@@ -128,7 +144,8 @@ static bool add_database(struct row_reader *reader, const char *name) {
         return false;
     if (last)
         compare_catalogue(reader);
-    PGresult *groups = reader->has_same_schema ? last->groups : sp_pg_query(link, "%s", sp_pg_groups);
+    PGresult *groups =
+        last && reader->has_same_schema ? last->groups : sp_pg_query(link, "%s", sp_pg_groups);
     if (!groups)
         return false;
     if (last && groups != last->groups) {
@@ -138,7 +155,8 @@ static bool add_database(struct row_reader *reader, const char *name) {
         if (!(last->counts = calloc((size_t)PQntuples(groups), sizeof *last->counts)))
             abort();
     }
-    char *horizon = ask(link, last ? "SELECT txid_snapshot_xmin(txid_current_snapshot()) % 4294967296" : NULL);
+    char *horizon =
+        ask(link, last ? "SELECT txid_snapshot_xmin(txid_current_snapshot()) % 4294967296" : NULL);
     add_groups(reader, groups);
     if (!last)
         PQclear(groups);
@@ -190,7 +208,8 @@ void sp_pg_snapshot(sp_op *op) {
     struct row_reader reader = {.op = op, .link = {.address = &pg->address}, .prefix = ""};
     sp_pg_allow(&reader.link, sp_op_timeout_ms(op));
     if (strcmp(name, pg->shared.text) == 0)
-        reader.last = pg->last_snapshot = pg->last_snapshot ? pg->last_snapshot : calloc(1, sizeof *reader.last);
+        reader.last = pg->last_snapshot =
+            pg->last_snapshot ? pg->last_snapshot : calloc(1, sizeof *reader.last);
     bool ok = add_database(&reader, name);
     if (ok && !reader.has_same_schema)
         add_group(&reader, "(schema)", sp_pg_database_properties);

@@ -66,6 +66,7 @@ const char *sp_redis_ask(struct redis_client *client, const char *words, char ty
     sp_redis_send(client, words, NULL, 0);
     char found = sp_redis_read(client);
     if (found != type)
-        sp_op_fail(client->op, "Redis answered %s with: %s", words, found ? client->text : "nothing");
+        sp_op_fail(client->op, "Redis answered %s with: %s", words,
+                   found ? client->text : "nothing");
     return client->text;
 }

@@ -1,4 +1,5 @@
-/* As much of Redis's protocol as the provider needs, which spares every spec executable a library. */
+/* As much of Redis's protocol as the provider needs, which spares every spec executable a library.
+ */
 #ifndef CONTRACTS_PROVIDERS_REDIS_CLIENT_H
 #define CONTRACTS_PROVIDERS_REDIS_CLIENT_H
 
@@ -17,8 +18,8 @@ struct redis_client {
 struct redis_client *sp_redis_connect(const struct server_site *site);
 /* Sends the words, which spaces separate, and then `key` unless that is NULL. */
 void sp_redis_send(struct redis_client *client, const char *words, const char *key, size_t size);
-/* Reads one value, and returns its type: + - : $ or *, whose text is the number of values that follow
- * in it. 0 if the connection is lost. */
+/* Reads one value, and returns its type: + - : $ or *, whose text is the number of values that
+ * follow in it. 0 if the connection is lost. */
 char sp_redis_read(struct redis_client *client);
 /* Sends and reads; fails the call unless the type is that one. */
 const char *sp_redis_ask(struct redis_client *client, const char *words, char type);

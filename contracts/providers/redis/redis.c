@@ -24,7 +24,8 @@ static const char *program_of(sp_op *op) {
     if (chosen || is_in_path(op, "redis-server"))
         return chosen ? chosen : "redis-server";
     if (!is_in_path(op, "valkey-server"))
-        sp_op_fail(op, "neither redis-server nor valkey-server is in PATH; install one (apt-get install redis-server), or give sp_setting(\"program\", ...)");
+        sp_op_fail(op, "neither redis-server nor valkey-server is in PATH; install one (apt-get "
+                       "install redis-server), or give sp_setting(\"program\", ...)");
     return "valkey-server";
 }
 
@@ -34,7 +35,8 @@ static bool is_ready(sp_op *op, void *site) {
     struct redis_client *client = sp_redis_connect(site);
     if (client)
         sp_redis_send(client, "PING", NULL, 0);
-    return client && sp_redis_read(client) && strncmp(client->text, "LOADING", strlen("LOADING")) != 0;
+    return client && sp_redis_read(client) &&
+           strncmp(client->text, "LOADING", strlen("LOADING")) != 0;
 }
 
 /* The user's options come first, so that these win. An audit needs DEBUG's digests. */
@@ -42,9 +44,12 @@ static void launch(struct server_site site) {
     sp_op *op = site.op;
     const char *options = sp_op_setting(op, "args"), *unclosed = NULL;
     const char **arguments = sp_words_split(
-        sp_call_format(op, "PROGRAM --save '' %s --daemonize no --logfile '' --enable-debug-command local "
-                       "--dbfilename dump.rdb --bind 127.0.0.1 --port %u --dir %s",
-                       options ? options : "", site.port, site.directory), &unclosed);
+        sp_call_format(
+            op,
+            "PROGRAM --save '' %s --daemonize no --logfile '' --enable-debug-command local "
+            "--dbfilename dump.rdb --bind 127.0.0.1 --port %u --dir %s",
+            options ? options : "", site.port, site.directory),
+        &unclosed);
     if (!arguments)
         sp_op_fail(op, "the setting \"args\" has a quote that is not closed: %s", options);
     sp_call_adopt(op, arguments);
@@ -103,8 +108,11 @@ static void keep_namespace(sp_op *op) {
     bool saved = client && sp_redis_read(client) == '+';
     sp_op_stop_servers(op);
     sp_op_keep_directories(op);
-    sp_op_publish(op, "%sopen it: %s --bind 127.0.0.1 --port %u --dir %s\nremove all that was kept of %s: rm -rf %s %s",
-                  saved ? "" : "the server could not save, so this is its last dump, if it has one\n",
+    sp_op_publish(op,
+                  "%sopen it: %s --bind 127.0.0.1 --port %u --dir %s\nremove all that was kept of "
+                  "%s: rm -rf %s %s",
+                  saved ? ""
+                        : "the server could not save, so this is its last dump, if it has one\n",
                   sp_call_quote(op, program_of(op)), site.port, site.directory, sp_op_resource(op),
                   sp_call_quote(op, sp_op_directory(op)), sp_op_server_directory(op, NULL));
 }

@@ -1,5 +1,6 @@
-/* What `spec-par audit` compares: each key's value and the time at which it expires, and the settings.
- * A key that has expired since an earlier snapshot is listed as it was, since nobody removed it. */
+/* What `spec-par audit` compares: each key's value and the time at which it expires, and the
+ * settings. A key that has expired since an earlier snapshot is listed as it was, since nobody
+ * removed it. */
 #include "contracts/providers/redis/client.h"
 
 #include <ctype.h>
@@ -35,9 +36,12 @@ static int compare_keys(const void *left, const void *right) {
     return order ? order : strcmp(a->name, b->name);
 }
 
-static void note_key(const struct key_reader *reader, const char *name, const char *value, long long expiry) {
+static void note_key(const struct key_reader *reader, const char *name, const char *value,
+                     long long expiry) {
     struct expiries *expiries = reader->expiries;
-    struct expiring_key **old = tfind(&(struct expiring_key){.group = reader->group, .name = name, .port = reader->port}, &expiries->index, compare_keys);
+    struct expiring_key **old =
+        tfind(&(struct expiring_key){.group = reader->group, .name = name, .port = reader->port},
+              &expiries->index, compare_keys);
     if (old && !strcmp((*old)->value, value)) {
         (*old)->last_seen = expiries->snapshots;
         return;
@@ -48,12 +52,16 @@ static void note_key(const struct key_reader *reader, const char *name, const ch
     }
     if (expiry < 0)
         return;
-    struct expiring_key *key = malloc(sizeof *key + strlen(reader->group) + strlen(name) + strlen(value) + 3);
+    struct expiring_key *key =
+        malloc(sizeof *key + strlen(reader->group) + strlen(name) + strlen(value) + 3);
     if (!key)
         abort();
-    char *group = (char *)(key + 1), *own_name = stpcpy(group, reader->group) + 1, *own_value = stpcpy(own_name, name) + 1;
+    char *group = (char *)(key + 1), *own_name = stpcpy(group, reader->group) + 1,
+         *own_value = stpcpy(own_name, name) + 1;
     stpcpy(own_value, value);
-    *key = (struct expiring_key){expiries->keys, group, own_name, own_value, reader->port, expiry, expiries->snapshots, expiries->snapshots};
+    *key = (struct expiring_key){
+        expiries->keys,     group, own_name, own_value, reader->port, expiry, expiries->snapshots,
+        expiries->snapshots};
     tsearch(expiries->keys = key, &expiries->index, compare_keys);
 }
 
@@ -78,7 +86,9 @@ static void flatten(struct redis_client *client, FILE *out) {
 static char *printable(sp_op *op, const char *bytes, size_t size) {
     char *text = sp_call_alloc(op, 4 * size + 1), *end = text;
     for (size_t i = 0; i < size; i++)
-        end += sprintf(end, bytes[i] > ' ' && bytes[i] <= '~' && bytes[i] != '\\' ? "%c" : "\\x%02x", (unsigned char)bytes[i]);
+        end +=
+            sprintf(end, bytes[i] > ' ' && bytes[i] <= '~' && bytes[i] != '\\' ? "%c" : "\\x%02x",
+                    (unsigned char)bytes[i]);
     return text;
 }
 
@@ -97,7 +107,8 @@ static void read_key(const struct key_reader *reader, const char *key, size_t si
     if (out)
         fclose(out);
     sp_call_adopt(client->op, value);
-    if (ferror(client->replies) || feof(client->replies) || !value || !isdigit((unsigned char)*value))
+    if (ferror(client->replies) || feof(client->replies) || !value ||
+        !isdigit((unsigned char)*value))
         sp_op_fail(client->op, "Redis gave no digest of a key: %s", value);
     long long expiry = strtoll(client->text, NULL, 10);
     if (expiry == -2) /* it is gone */
@@ -122,7 +133,8 @@ static void read_database(struct key_reader *reader, long number) {
     long count = read_count(client);
     struct iovec *keys = sp_call_alloc(op, (size_t)(count + 1) * sizeof *keys);
     for (long i = 0; i < count && sp_redis_read(client); i++)
-        keys[i] = (struct iovec){memcpy(sp_call_alloc(op, client->size + 1), client->text, client->size), client->size};
+        keys[i] = (struct iovec){
+            memcpy(sp_call_alloc(op, client->size + 1), client->text, client->size), client->size};
     for (long i = 0; i < count; i++)
         read_key(reader, keys[i].iov_base ? keys[i].iov_base : "", keys[i].iov_len);
 }
@@ -161,7 +173,8 @@ void sp_redis_snapshot(sp_op *op) {
     if (!reader.client || !reader.expiries)
         sp_op_fail(op, "Redis takes no connection");
     reader.expiries->snapshots++;
-    const char *keyspace = sp_call_format(op, "%s", sp_redis_ask(reader.client, "INFO keyspace", '$'));
+    const char *keyspace =
+        sp_call_format(op, "%s", sp_redis_ask(reader.client, "INFO keyspace", '$'));
     for (const char *line = keyspace; (line = strstr(line, "\ndb")); line++)
         read_database(&reader, strtol(line + strlen("\ndb"), NULL, 10));
     read_settings(reader.client);

@@ -82,7 +82,8 @@ uint16_t sp_port_find(sp_op *op) {
 }
 
 int sp_connect(const void *address, socklen_t size, uint32_t patience_ms) {
-    int client = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int client =
+        socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct timeval patience = {patience_ms / 1000, (suseconds_t)(patience_ms % 1000) * 1000};
     setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);

@@ -45,7 +45,8 @@ static const char *const *split(struct server_site *site, const char *key) {
     const char *text = sp_op_setting(site->op, key), *unclosed = NULL;
     const char **words = sp_words_split(text ? text : "", &unclosed);
     if (!words)
-        sp_op_fail(site->op, "the setting \"%s\" has no closing %c after: %s", key, *strpbrk(unclosed, "'\""), unclosed);
+        sp_op_fail(site->op, "the setting \"%s\" has no closing %c after: %s", key,
+                   *strpbrk(unclosed, "'\""), unclosed);
     for (const char **word = sp_call_adopt(site->op, words); *word; word++)
         *word = expand(site, *word);
     return words;
@@ -55,7 +56,10 @@ static sp_command command_of(struct server_site *site) {
     sp_command command = {split(site, "command"), split(site, "env"), .user = user_of(site->op)};
     for (const char *const *word = command.environment; *word; word++)
         if (!strchr(*word, '=') || **word == '=')
-            sp_op_fail(site->op, "the setting \"env\" needs NAME=value, not \"%s\"; quote a value that has spaces", *word);
+            sp_op_fail(
+                site->op,
+                "the setting \"env\" needs NAME=value, not \"%s\"; quote a value that has spaces",
+                *word);
     return command;
 }
 
@@ -77,11 +81,16 @@ static bool log_has(const char *path, off_t start, const char *text) {
 /* Whether it accepts a connection and, given a `path`, answers that with neither error. */
 static bool answers(sp_op *op, const void *address, socklen_t size, const char *path) {
     uint32_t left = sp_op_timeout_ms(op);
-    int client = sp_connect(address, size, !path ? CONNECT_MS : left < ANSWER_MS ? left : ANSWER_MS);
+    int client = sp_connect(address, size,
+                            !path              ? CONNECT_MS
+                            : left < ANSWER_MS ? left
+                                               : ANSWER_MS);
     char status[sizeof "HTTP/1.1 200"] = "", rest[4096];
     bool ready = client >= 0 && !path;
     if (client >= 0 && path) {
-        const char *request = sp_call_format(op, "GET %s%s HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n\r\n", *path == '/' ? "" : "/", path);
+        const char *request =
+            sp_call_format(op, "GET %s%s HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n\r\n",
+                           *path == '/' ? "" : "/", path);
         send(client, request, strlen(request), MSG_NOSIGNAL);
         recv(client, status, sizeof status - 1, MSG_WAITALL);
         const char *code = status + strlen("HTTP/1.1 ");
@@ -90,7 +99,8 @@ static bool answers(sp_op *op, const void *address, socklen_t size, const char *
         shutdown(client, SHUT_WR);
         for (int i = 0; *status && i < 256 && recv(client, rest, sizeof rest, 0) > 0; i++)
             continue;
-        sp_call_awaits(op, sp_call_format(op, "%s answered %s", path, *status ? status : "nothing"));
+        sp_call_awaits(op,
+                       sp_call_format(op, "%s answered %s", path, *status ? status : "nothing"));
     }
     if (client >= 0)
         close(client);
@@ -120,12 +130,14 @@ static void launch(struct server_site site) {
         unlink(site.socket);
     sp_command command = command_of(&site);
     sp_op_start_server(op, &command, is_ready,
-                       &(struct server_wait){&site, text && *text ? text : NULL, sp_op_setting(op, "ready_path"), status.st_size});
+                       &(struct server_wait){&site, text && *text ? text : NULL,
+                                             sp_op_setting(op, "ready_path"), status.st_size});
 }
 
 static bool mentions(sp_op *op, const char *placeholder) {
     const char *environment = sp_op_setting(op, "env");
-    return strstr(sp_op_setting(op, "command"), placeholder) || (environment && strstr(environment, placeholder));
+    return strstr(sp_op_setting(op, "command"), placeholder) ||
+           (environment && strstr(environment, placeholder));
 }
 
 static void start_in(sp_op *op, const char *directory) {
@@ -134,9 +146,12 @@ static void start_in(sp_op *op, const char *directory) {
         sp_op_fail(op, "the resource needs sp_setting(\"command\", \"PROGRAM ... {port}\")");
     if (!mentions(op, "{port}") && !mentions(op, "{socket}"))
         sp_op_fail(op, "the command must use {port} or {socket}, to listen there: %s", text);
-    struct server_site site = {op, directory, mentions(op, "{socket}") ? sp_call_format(op, "%s/socket", directory) : NULL,
-                               mentions(op, "{port}") ? sp_port_find(op) : 0};
-    sp_site_publish(&site, expand(&site, endpoint ? endpoint : site.port ? "127.0.0.1:{port}" : "{socket}"));
+    struct server_site site = {
+        op, directory, mentions(op, "{socket}") ? sp_call_format(op, "%s/socket", directory) : NULL,
+        mentions(op, "{port}") ? sp_port_find(op) : 0};
+    sp_site_publish(&site, expand(&site, endpoint    ? endpoint
+                                         : site.port ? "127.0.0.1:{port}"
+                                                     : "{socket}"));
     launch(site);
 }
 
@@ -170,11 +185,15 @@ static void keep_namespace(sp_op *op) {
         line = sp_call_format(op, "%s %s", line, sp_call_quote(op, *word));
     sp_op_stop_servers(op);
     sp_op_keep_directories(op);
-    sp_op_publish(op, "its data:  %s\nits log:   %s\nit ran as: %s\nremove all that was kept of %s: rm -rf %s %s", site.directory,
-                  sp_op_server_log(op), line, sp_op_resource(op), sp_call_quote(op, sp_op_directory(op)), sp_op_server_directory(op, NULL));
+    sp_op_publish(
+        op,
+        "its data:  %s\nits log:   %s\nit ran as: %s\nremove all that was kept of %s: rm -rf %s %s",
+        site.directory, sp_op_server_log(op), line, sp_op_resource(op),
+        sp_call_quote(op, sp_op_directory(op)), sp_op_server_directory(op, NULL));
 }
 
-static const struct sp_server_calls_ calls = {.start_again = start_again, .stops_after_lease = true};
+static const struct sp_server_calls_ calls = {.start_again = start_again,
+                                              .stops_after_lease = true};
 
 const sp_provider sp_server = {
     .name = "server",

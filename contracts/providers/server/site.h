@@ -1,5 +1,6 @@
-/* Where one server of a resource listens and keeps its data: the shared one, or a namespace's. A site
- * is all in its endpoint's parts, so a provider needs no state. Strings last until the call ends. */
+/* Where one server of a resource listens and keeps its data: the shared one, or a namespace's. A
+ * site is all in its endpoint's parts, so a provider needs no state. Strings last until the call
+ * ends. */
 #ifndef CONTRACTS_PROVIDERS_SERVER_SITE_H
 #define CONTRACTS_PROVIDERS_SERVER_SITE_H
 

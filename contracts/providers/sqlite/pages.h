@@ -10,11 +10,12 @@ struct database_image {
     size_t size;
 };
 
-/* It lasts until the call ends, and borrows the images. NULL if they cannot be compared by tables: the
- * schema has changed, or the overflow of a long row may have. */
-struct page_comparison *sp_pages_compare(sp_op *op, struct database_image old, struct database_image new);
-/* For the rowid table at that root page: if all its old rows are as they were, the new ones' ids with
- * commas between, which the caller frees. Else NULL. */
+/* It lasts until the call ends, and borrows the images. NULL if they cannot be compared by tables:
+ * the schema has changed, or the overflow of a long row may have. */
+struct page_comparison *sp_pages_compare(sp_op *op, struct database_image old,
+                                         struct database_image new);
+/* For the rowid table at that root page: if all its old rows are as they were, the new ones' ids
+ * with commas between, which the caller frees. Else NULL. */
 char *sp_pages_new_rows(struct page_comparison *comparison, uint32_t root);
 
 #endif

@@ -4,8 +4,8 @@
 #include "contracts/providers/sqlite/call.h"
 #include "contracts/providers/sqlite/pages.h"
 
-#include <string.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     OLDEST_SQLITE = 3037000, /* for PRAGMA table_list */
@@ -34,13 +34,15 @@ static const char schema_query[] =
     "UNION ALL SELECT 'encoding', * FROM pragma_encoding";
 
 /* Gives each table's name, whether it is virtual, whether it lacks a rowid, whether it stores
- * anything here, and its root page unless a column hides the rowid. SQLite's own tables hold sequences and statistics. A virtual table stands for its
- * shadow tables, which any insert rewrites. In this order it comes just before them. */
+ * anything here, and its root page unless a column hides the rowid. SQLite's own tables hold
+ * sequences and statistics. A virtual table stands for its shadow tables, which any insert
+ * rewrites. In this order it comes just before them. */
 static const char tables_query[] =
     "SELECT name, type = 'virtual', wr, type = 'table' OR EXISTS "
     "    (SELECT 1 FROM pragma_table_list AS s WHERE s.type = 'shadow' AND "
     "     substr(s.name, 1, length(t.name) + 1) = t.name || '_'), "
-    "  CASE WHEN type = 'table' AND NOT wr THEN (SELECT rootpage FROM sqlite_schema WHERE name = t.name AND type = 'table' AND "
+    "  CASE WHEN type = 'table' AND NOT wr THEN (SELECT rootpage FROM sqlite_schema WHERE name = "
+    "t.name AND type = 'table' AND "
     "     sql NOT LIKE '%_rowid_%') END "
     "FROM pragma_table_list AS t WHERE schema = 'main' AND name NOT GLOB 'sqlite_*' AND "
     "  type IN ('table', 'virtual') ORDER BY name || '_'";
@@ -127,10 +129,13 @@ static const char *list_table(const struct database *database, sqlite3_stmt *tab
     const char *failure = finish(database, query);
     if (failure || !sqlite3_column_int(table, 3))
         return failure;
-    char *ids = database->changes ? sp_pages_new_rows(database->changes, (uint32_t)sqlite3_column_int(table, 4)) : NULL;
+    char *ids = database->changes
+                    ? sp_pages_new_rows(database->changes, (uint32_t)sqlite3_column_int(table, 4))
+                    : NULL;
     if (ids) {
         sp_op_entries_stay(database->op, text_at(table, 0));
-        sql = sp_call_format(database->op, "%s WHERE _rowid_ IN (%s)", sql, (char *)sp_call_adopt(database->op, ids));
+        sql = sp_call_format(database->op, "%s WHERE _rowid_ IN (%s)", sql,
+                             (char *)sp_call_adopt(database->op, ids));
     }
     return ids && !*ids ? NULL : list_entries(database, text_at(table, 0), sql);
 }
@@ -158,7 +163,9 @@ static const char *list_tables(struct database *database) {
 /* In the transaction that then lists the rows. */
 static void compare_pages(struct database *database) {
     const struct database_image *last = sp_op_state(database->op);
-    sqlite3_stmt *size = prepare(database->connection, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+    sqlite3_stmt *size =
+        prepare(database->connection,
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
     sqlite3_int64 bytes = next_row(size) ? sqlite3_column_int64(size, 0) : 0;
     sqlite3_finalize(size);
 #if SQLITE_VERSION_NUMBER >= 3037000
@@ -187,7 +194,8 @@ static const char *list_database(struct database *database, const char *path, bo
         return sqlite3_errstr(result);
     sqlite3_busy_timeout(database->connection, 0);
     const char *failure = list_entries(database, "sqlite_schema", schema_query);
-    if (!failure && is_shared && sqlite3_exec(database->connection, "BEGIN", NULL, NULL, NULL) == SQLITE_OK)
+    if (!failure && is_shared &&
+        sqlite3_exec(database->connection, "BEGIN", NULL, NULL, NULL) == SQLITE_OK)
         compare_pages(database);
     return failure ? failure : list_tables(database);
 }
@@ -208,13 +216,16 @@ static void report_endpoint_unreadable(sp_op *op, const char *reason) {
 }
 
 void sp_sqlite_snapshot_database(sp_op *op, const char *path, const char *key) {
-    struct database database = {op, NULL, .name = strcmp(path, sp_op_endpoint(op)) != 0 ? key : NULL};
-    bool is_shared = !database.name && strcmp(path, sp_call_format(op, "%s/" DATABASE_NAME, sp_files_shared(op))) == 0;
+    struct database database = {op, NULL,
+                                .name = strcmp(path, sp_op_endpoint(op)) != 0 ? key : NULL};
+    bool is_shared = !database.name && strcmp(path, sp_call_format(op, "%s/" DATABASE_NAME,
+                                                                   sp_files_shared(op))) == 0;
     const char *failure = list_database(&database, path, is_shared);
     sqlite3_close(database.connection);
     if (is_shared)
         sp_sqlite_forget_snapshot(op);
-    struct database_image *kept = is_shared && !failure && !database.is_partial ? malloc(sizeof *kept) : NULL;
+    struct database_image *kept =
+        is_shared && !failure && !database.is_partial ? malloc(sizeof *kept) : NULL;
     if (kept)
         sp_op_set_state(op, memcpy(kept, &database.image, sizeof *kept));
     else

@@ -1,4 +1,5 @@
-/* These specs pass one after the other, and share files in the working directory without saying so. */
+/* These specs pass one after the other, and share files in the working directory without saying so.
+ */
 #include <specpar/specpar.h>
 #include <stdio.h>
 

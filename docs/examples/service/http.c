@@ -9,11 +9,13 @@
 
 struct http_answer http(const char *address, const char *method, const char *path) {
     uint16_t port = (uint16_t)strtol(strrchr(address, ':') + 1, NULL, 10);
-    struct sockaddr_in to = {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in to = {
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     char request[512], text[512] = "";
     snprintf(request, sizeof request, "%s %s HTTP/1.0\r\n\r\n", method, path);
     int server = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connect(server, (struct sockaddr *)&to, sizeof to) == 0 && send(server, request, strlen(request), MSG_NOSIGNAL) > 0)
+    if (connect(server, (struct sockaddr *)&to, sizeof to) == 0 &&
+        send(server, request, strlen(request), MSG_NOSIGNAL) > 0)
         recv(server, text, sizeof text - 1, MSG_WAITALL);
     close(server);
     const char *body = strstr(text, "\r\n\r\n");

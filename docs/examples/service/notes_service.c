@@ -1,4 +1,5 @@
-/* The program under test, which knows nothing of spec-par: notes in PostgreSQL, their count in Redis.
+/* The program under test, which knows nothing of spec-par: notes in PostgreSQL, their count in
+ * Redis.
  *
  *   usage: DATABASE_URL=... notes_service PORT REDIS_PORT
  *   PUT /notes/TEXT   201, or 409 if it is there already
@@ -29,8 +30,11 @@ static int add_note(const char *text) {
 
 static int count_notes(char *body, size_t size) {
     redisReply *cached = redisCommand(cache, "GET count");
-    PGresult *result = cached && cached->str ? NULL : PQexec(database, "SELECT count(*) FROM notes");
-    const char *count = cached && cached->str ? cached->str : PQntuples(result) ? PQgetvalue(result, 0, 0) : "";
+    PGresult *result =
+        cached && cached->str ? NULL : PQexec(database, "SELECT count(*) FROM notes");
+    const char *count = cached && cached->str ? cached->str
+                        : PQntuples(result)   ? PQgetvalue(result, 0, 0)
+                                              : "";
     snprintf(body, size, "%s", count);
     if (*body)
         freeReplyObject(redisCommand(cache, "SET count %s EX 60", body));
@@ -52,7 +56,8 @@ static void serve(int client) {
     else if (strcmp(method, "GET") == 0 && strcmp(path, "/count") == 0)
         status = count_notes(body, sizeof body);
     fprintf(stderr, "%s %s: %d\n", method, path, status);
-    snprintf(answer, sizeof answer, "HTTP/1.0 %d \r\nContent-Length: %zu\r\n\r\n%s", status, strlen(body), body);
+    snprintf(answer, sizeof answer, "HTTP/1.0 %d \r\nContent-Length: %zu\r\n\r\n%s", status,
+             strlen(body), body);
     send(client, answer, strlen(answer), MSG_NOSIGNAL);
 }
 
@@ -69,10 +74,13 @@ int main(int argc, char **argv) {
     if (!cache || cache->err)
         die("cannot reach Redis");
 
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons((uint16_t)strtol(argv[1], NULL, 10)), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)strtol(argv[1], NULL, 10)),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int listener = socket(AF_INET, SOCK_STREAM, 0);
     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (bind(listener, (struct sockaddr *)&address, sizeof address) != 0 || listen(listener, 64) != 0)
+    if (bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
+        listen(listener, 64) != 0)
         die("cannot listen");
     for (int client; (client = accept(listener, NULL, NULL)) >= 0; close(client))
         serve(client);

@@ -70,6 +70,16 @@ UNCHECKED static uint64_t copy_block(const struct segment *segment, size_t index
     return changed;
 }
 
+/* Pages of zeros are left alone, so that they take no memory. */
+UNCHECKED static void copy_all(const struct segment *segment) {
+    for (size_t i = 0; i < segment->count; i++)
+        for (size_t j = 0; j < WORDS; j++) {
+            uint64_t word = ((const volatile uint64_t *)segment->live[i].words)[j];
+            if (word)
+                segment->copy[i].words[j] = word;
+        }
+}
+
 static void name_module(const struct segment *segment, struct lane *lane) {
     sp_observe(lane, NULL,
                (struct observation){OBSERVED_MODULE, .value = !*segment->loaded_as,
@@ -119,7 +129,7 @@ static void visit_segment(const struct segment_scan *comparison, const char *nam
     found.copy = sp_alloc(found.count, sizeof *found.copy);
     found.told = sp_alloc(found.count, sizeof *found.told);
     *APPEND(watch->segments, watch->count) = found;
-    compare(&found, comparison->lane, NULL);
+    copy_all(&found);
     if (!*name)
         name_module(&found, comparison->lane);
 }

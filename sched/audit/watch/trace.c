@@ -29,7 +29,9 @@ void sp_declare_safe_sharing_(const char *glob) {
 static int install(const struct sock_fprog *program) {
     unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     long listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | WAIT_KILLABLE, program);
-    return (int)(listener < 0 && errno == EINVAL ? syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, program) : listener);
+    return (int)(listener < 0 && errno == EINVAL
+                     ? syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, program)
+                     : listener);
 }
 
 void sp_audit_trace(struct lane *lane, const void *filter, size_t size) {
@@ -37,8 +39,10 @@ void sp_audit_trace(struct lane *lane, const void *filter, size_t size) {
         return;
     sp_sharing.is_traced = true;
     for (uint32_t i = 0; i < sp_sharing.count; i++)
-        sp_observe(lane, NULL, (struct observation){OBSERVED_SAFE, .value = true, .name = sp_sharing.globs[i]});
-    struct sock_fprog program = {(unsigned short)(size / sizeof(struct sock_filter)), memcpy(sp_alloc(size, 1), filter, size)};
+        sp_observe(lane, NULL,
+                   (struct observation){OBSERVED_SAFE, .value = true, .name = sp_sharing.globs[i]});
+    struct sock_fprog program = {(unsigned short)(size / sizeof(struct sock_filter)),
+                                 memcpy(sp_alloc(size, 1), filter, size)};
     int listener = install(&program);
     if (listener < 0 && errno == EACCES && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
         listener = install(&program);

@@ -10,7 +10,8 @@ void sp_audit_begin(struct lane *lane);
 void sp_audit_step(struct lane *lane);
 void sp_audit_end(struct lane *lane);
 
-/* In any class run that comes with a filter, before its prepare. It lasts as long as the process. */
+/* In any class run that comes with a filter, before its prepare. It lasts as long as the process.
+ */
 void sp_audit_trace(struct lane *lane, const void *filter, size_t size);
 
 /* On each new thread of user code, in any run. */

@@ -1,4 +1,5 @@
-/* usage: toucher VERB THING...  Holds what it takes for 20 ms, and fails if another had it meanwhile. */
+/* usage: toucher VERB THING...  Holds what it takes for 20 ms, and fails if another had it
+ * meanwhile. */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -18,12 +19,16 @@ static bool hold(void) {
 
 static bool use_file(int file) {
     pid_t own = getpid(), found = 0;
-    return pwrite(file, &own, sizeof own, 0) > 0 && hold() && pread(file, &found, sizeof found, 0) > 0 && found == own;
+    return pwrite(file, &own, sizeof own, 0) > 0 && hold() &&
+           pread(file, &found, sizeof found, 0) > 0 && found == own;
 }
 
 static bool use_port(const char *verb, const char *text) {
     const char *colon = strchr(text, ':');
-    struct sockaddr_in address = {AF_INET, htons((uint16_t)strtol(colon ? colon + 1 : text, NULL, 10)), {htonl(INADDR_LOOPBACK)}, {0}};
+    struct sockaddr_in address = {AF_INET,
+                                  htons((uint16_t)strtol(colon ? colon + 1 : text, NULL, 10)),
+                                  {htonl(INADDR_LOOPBACK)},
+                                  {0}};
     if (colon)
         inet_aton(strndupa(text, (size_t)(colon - text)), &address.sin_addr);
     int own = socket(AF_INET, *verb == 'u' ? SOCK_DGRAM : SOCK_STREAM, 0);
@@ -36,7 +41,9 @@ static bool use_socket(const char *name) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s", name);
     address.sun_path[0] = (char)(*name == '@' ? 0 : *name);
-    return bind(socket(AF_UNIX, SOCK_STREAM, 0), (struct sockaddr *)&address, sizeof address) == 0 && hold() && (*name == '@' || unlink(name) == 0);
+    return bind(socket(AF_UNIX, SOCK_STREAM, 0), (struct sockaddr *)&address, sizeof address) ==
+               0 &&
+           hold() && (*name == '@' || unlink(name) == 0);
 }
 
 static bool act(const char *verb, char *thing) {

@@ -1,0 +1,5 @@
+if(TARGET specpar::postgres)
+  add_executable(bench-reuse EXCLUDE_FROM_ALL suite.c ../peers/work.c)
+  specpar_own_target(bench-reuse)
+  target_link_libraries(bench-reuse PRIVATE specpar::postgres)
+endif()
