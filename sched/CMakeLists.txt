@@ -16,7 +16,7 @@ file(GLOB program_sources CONFIGURE_DEPENDS audit/*.c bisect/*.c footprint/*.c p
      session/marked.c cli/search.c session/ctest.c session/reaping.c)
 list(FILTER program_sources EXCLUDE REGEX
      "/report/(console|errors|hint|progress|sheet|shell|summary|summary_rounds|tap|text)\\.c$")
-file(GLOB adapter_sources CONFIGURE_DEPENDS programs/*.c)
+file(GLOB adapter_sources CONFIGURE_DEPENDS programs/*.c programs/yaml/*.c)
 list(REMOVE_ITEM library_sources ${program_sources} ${adapter_sources}
      ${CMAKE_CURRENT_SOURCE_DIR}/cli/program.c)
 include(report/pages/embed.cmake)

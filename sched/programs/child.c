@@ -3,7 +3,7 @@
 #include "sched/base/clock.h"
 #include "sched/model/limits.h"
 #include "sched/process/backtrace.h"
-#include "sched/programs/value.h"
+#include "sched/programs/yaml/value.h"
 #include "sched/step/lane.h"
 
 #include <errno.h>

@@ -3,8 +3,8 @@
 #ifndef SCHED_PROGRAMS_PROGRAM_H
 #define SCHED_PROGRAMS_PROGRAM_H
 
-#include "sched/programs/layers.h"
-#include "sched/programs/value.h"
+#include "sched/programs/yaml/layers.h"
+#include "sched/programs/yaml/value.h"
 
 #include <specpar/expansion.h>
 

@@ -3,8 +3,8 @@
 #ifndef SCHED_PROGRAMS_SANDBOX_H
 #define SCHED_PROGRAMS_SANDBOX_H
 
-#include "sched/programs/layers.h"
 #include "sched/programs/program.h"
+#include "sched/programs/yaml/layers.h"
 
 /* Checks them, and keeps them in the spec, which claims those resources. */
 void sp_sandbox_read(struct foreign_spec *spec, struct spec_layers outer, struct words claimed);

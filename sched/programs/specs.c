@@ -6,10 +6,10 @@
 #include "sched/programs/build.h"
 #include "sched/programs/command.h"
 #include "sched/programs/files.h"
-#include "sched/programs/layers.h"
 #include "sched/programs/relay.h"
 #include "sched/programs/resources.h"
 #include "sched/programs/sandbox.h"
+#include "sched/programs/yaml/layers.h"
 #include "sched/worker/class_run.h"
 
 #include <fnmatch.h>

@@ -28,7 +28,7 @@ expect_culprits() {
 }
 
 test_the_failed_runs_flags_are_remembered() {
-    scene one 4
+    scene one
     failing_run -j1 --timeout 77 --isolation per-leaf
     bisect
     expect_match '--timeout=77 --isolation=per-leaf'

@@ -1,7 +1,7 @@
 /* Any bytes are a tree or a mistake, and any text in it splits and fills without harm. */
 #include "contracts/providers/words.h"
 #include "sched/programs/ctest_pattern.h"
-#include "sched/programs/value.h"
+#include "sched/programs/yaml/value.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -20,7 +20,7 @@ process: base protocol
 step: base model protocol
 assert: base step
 declare: base contracts/providers model step
-audit/watch: base step
+audit/watch: base protocol step
 keeper: base contracts/providers model protocol reap process step declare
 plan: base contracts model
 sandbox: base model protocol process reap plan
@@ -30,7 +30,8 @@ report: base model
 lease: base contracts model protocol
 runner: base contracts model protocol process reap plan sandbox lease
 session: base model protocol process reap plan history report runner
-programs: base contracts contracts/providers model process step declare worker plan session
+programs/yaml: base contracts/providers model declare plan
+programs: programs/yaml base contracts contracts/providers model process step declare worker plan session
 footprint: base contracts model plan
 audit: base contracts model protocol process plan report runner session footprint
 bisect: base process history report session

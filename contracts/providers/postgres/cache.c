@@ -1,5 +1,5 @@
-/* An entry is records, each a `struct record_head`, a name and contents: the key, then the tree, in
- * which a record with no name ends a directory. A digest of all that comes last. */
+/* An entry is records, each a `struct entry_record`, a name and contents: the key, then the tree,
+ * in which a record with no name ends a directory. A digest of all that comes last. */
 #include "contracts/providers/postgres/cache.h"
 
 #include "contracts/providers/directory/files.h"
@@ -20,7 +20,7 @@
 #define SUFFIX ".pg1"
 #define MOST_BYTES (INT64_C(1) << 30)
 
-struct record_head {
+struct entry_record {
     uint64_t size;
     uint32_t name_size, is_directory;
 };
@@ -84,7 +84,7 @@ static struct mapped_entry *map(sp_op *op, int file) {
 }
 
 /* Returns its name, which its contents follow. */
-static const char *next_record(struct mapped_entry *entry, struct record_head *head) {
+static const char *next_record(struct mapped_entry *entry, struct entry_record *head) {
     const char *name = entry->bytes + entry->offset + sizeof *head;
     memcpy(head, entry->bytes + entry->offset, sizeof *head);
     entry->offset += sizeof *head + head->name_size + head->size;
@@ -117,7 +117,7 @@ static void unpack(sp_op *op, struct mapped_entry *entry, int parent, const char
             fchownat(parent, own_name, owner->st_uid, owner->st_gid, AT_SYMLINK_NOFOLLOW) == 0,
         own_name);
     int directory = sp_pg_enter(op, parent, own_name);
-    struct record_head head;
+    struct entry_record head;
     for (const char *name; *(name = next_record(entry, &head));)
         if (head.is_directory)
             unpack(op, entry, directory, name, owner);
@@ -134,7 +134,7 @@ bool sp_pg_cache_load(sp_op *op, const char *key, const char *data) {
     struct mapped_entry *entry = map(op, file);
     futimens(file, NULL); /* the one that was used longest ago goes first */
     close(file);
-    struct record_head head;
+    struct entry_record head;
     uint64_t digest = entry && entry->size > sizeof head + sizeof digest
                           ? digest_of(entry->bytes, entry->size - sizeof digest)
                           : 0;
@@ -149,7 +149,7 @@ bool sp_pg_cache_load(sp_op *op, const char *key, const char *data) {
 }
 
 static bool put_head(int entry, const char *name, uint64_t size, bool is_directory) {
-    struct record_head head = {size, (uint32_t)strlen(name) + 1, is_directory};
+    struct entry_record head = {size, (uint32_t)strlen(name) + 1, is_directory};
     return write(entry, &head, sizeof head) == sizeof head &&
            write(entry, name, head.name_size) == head.name_size &&
            lseek(entry, 0, SEEK_CUR) + (off_t)size < MOST_BYTES / 2;

@@ -14,7 +14,7 @@
 #define SPACE "[[:space:]]*"
 #define CLOCK                                                                                      \
     "\\<(now" SPACE "\\(|current_(date|time)|localtime|(clock|statement|transaction)_timestamp|"   \
-                    "timeofday|age" SPACE "\\(|uuidv7)"
+    "timeofday|age" SPACE "\\(|uuidv7)"
 
 /* What has psql or the server read a file, a program's output, a variable or another server. */
 static const char outside[] =

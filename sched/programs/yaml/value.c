@@ -1,4 +1,4 @@
-#include "sched/programs/value.h"
+#include "sched/programs/yaml/value.h"
 
 #include "contracts/providers/words.h"
 #include "sched/base/nearest.h"

@@ -1,12 +1,12 @@
 /* The values of spec-par.yaml. Each reader takes NULL for a key that is absent, and declares a
  * mistake if the value is of another kind. What it returns lives as long as the program. */
-#ifndef SCHED_PROGRAMS_VALUE_H
-#define SCHED_PROGRAMS_VALUE_H
+#ifndef SCHED_PROGRAMS_YAML_VALUE_H
+#define SCHED_PROGRAMS_YAML_VALUE_H
 
 #include "sched/base/memory.h"
 #include "sched/declare/declared.h"
 #include "sched/plan/selection.h"
-#include "sched/programs/yaml.h"
+#include "sched/programs/yaml/yaml.h"
 
 /* Keys and fixed words are the same in either case, and with _ for -. A list of them is a string
  * in which spaces separate. */

@@ -1,7 +1,7 @@
 /* A YAML file as a tree, with its aliases and merge keys resolved. It lives as long as the program.
  */
-#ifndef SCHED_PROGRAMS_YAML_H
-#define SCHED_PROGRAMS_YAML_H
+#ifndef SCHED_PROGRAMS_YAML_YAML_H
+#define SCHED_PROGRAMS_YAML_YAML_H
 
 #include "contracts/claim.h"
 

@@ -1,4 +1,4 @@
-#include "sched/programs/layers.h"
+#include "sched/programs/yaml/layers.h"
 
 #include "sched/base/names.h"
 

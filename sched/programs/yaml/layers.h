@@ -1,8 +1,8 @@
 /* The mappings that speak of one spec: its entry, then those of the entry's `specs` that match. */
-#ifndef SCHED_PROGRAMS_LAYERS_H
-#define SCHED_PROGRAMS_LAYERS_H
+#ifndef SCHED_PROGRAMS_YAML_LAYERS_H
+#define SCHED_PROGRAMS_YAML_LAYERS_H
 
-#include "sched/programs/value.h"
+#include "sched/programs/yaml/value.h"
 
 struct spec_layers {
     const struct yaml **items;

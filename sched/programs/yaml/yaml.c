@@ -1,5 +1,5 @@
 /* libyaml's own loader has no limits, and takes quadratic time on many anchors. */
-#include "sched/programs/yaml.h"
+#include "sched/programs/yaml/yaml.h"
 
 #include "sched/base/memory.h"
 #include "sched/base/names.h"
