@@ -89,8 +89,7 @@ bool sp_is_safely_shared(const struct overlap_judge *judge, const char *name) {
                                         ".ccache",
                                         ".cache/ccache",
                                         "spec-par-????????????????",
-                                        "spec-par-????????????????"
-                                        "-s",
+                                        "spec-par-????????????????[-]s",
                                         ".cache/spec-par"};
     for (size_t i = 0; i < COUNT_OF(usual) + judge->safe.count; i++)
         if (matches(i < COUNT_OF(usual) ? usual[i] : judge->safe.items[i - COUNT_OF(usual)], name))

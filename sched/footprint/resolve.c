@@ -81,8 +81,9 @@ bool sp_resolve(struct resolved_path *resolved, int directory, const char *path,
         go_up(resolved->name);
         resolved->name[*target == '/' ? 0 : strlen(resolved->name)] = '\0';
         resolved->status.st_mode = S_IFDIR;
-        memmove(rest + strlen(target), path, strlen(path) + 1);
-        path = memcpy(rest, target, strlen(target));
+        size = strlen(target);
+        memmove(rest + size, path, strlen(path) + 1);
+        path = memmove(rest, target, size);
     }
     return *resolved->name && !strstr(resolved->name, " (deleted)");
 }

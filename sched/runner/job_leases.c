@@ -31,7 +31,7 @@ struct lease *sp_job_request_leases(const struct job *job, bool per_instance) {
     }
     if (leases)
         sp_chain_request(job->runner->chains, job->index, per_instance, leases);
-    for (uint32_t i = 0; i < spec->claim_count; i++)
+    for (uint32_t i = 0; leases && i < spec->claim_count; i++)
         leases[i].requested_at = leases[i].state ? sp_read_clock(job->runner) : 0;
     return leases;
 }

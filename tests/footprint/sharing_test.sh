@@ -8,7 +8,7 @@ source "$SOURCE_DIR/tests/audit/audit.sh"
 
 # toucher NAME ARGUMENT...: writes the program t/NAME.
 toucher() {
-    [[ -x $scratch_root/toucher ]] || PATH=/usr/bin cc -static -o "$scratch_root/toucher" "$TEST_DIR/samples/toucher.c"
+    [[ -x $scratch_root/toucher ]] || PATH=/usr/bin cc -D_GNU_SOURCE -static -o "$scratch_root/toucher" "$TEST_DIR/samples/toucher.c"
     script "t/$1" "exec $scratch_root/toucher ${*:2}"
 }
 

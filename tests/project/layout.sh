@@ -30,7 +30,7 @@ report: base model
 lease: base contracts model protocol
 runner: base contracts model protocol process reap plan sandbox lease
 session: base model protocol process reap plan history report runner
-programs/yaml: base contracts/providers model declare plan
+programs/yaml: base contracts contracts/providers model declare plan
 programs: programs/yaml base contracts contracts/providers model process step declare worker plan session
 footprint: base contracts model plan
 audit: base contracts model protocol process plan report runner session footprint

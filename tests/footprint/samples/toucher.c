@@ -1,6 +1,5 @@
 /* usage: toucher VERB THING...  Holds what it takes for 20 ms, and fails if another had it
  * meanwhile. */
-#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <stdbool.h>
