@@ -86,9 +86,25 @@ void sp_pg_check_setup(sp_op *op, struct pg_link *link) {
     refuse_what_is_not_copied(op, link, pg->shared.text);
 }
 
+/* A database's first session writes a cache of the catalogues, and marks their rows as committed.
+ * Done here, that is not done again in every copy. */
+static void warm_up(const struct pg_link *link, const char *name) {
+    struct pg_link inside = {.address = link->address, .deadline_ms = link->deadline_ms};
+    if (link->address->process && sp_pg_open(&inside, name))
+        sp_pg_done(sp_pg_query(
+            &inside, "SET lock_timeout = 1; CHECKPOINT; SELECT count(*) FROM (SELECT FROM pg_class "
+                     "UNION ALL SELECT FROM pg_attribute"
+                     " UNION ALL SELECT FROM pg_type UNION ALL SELECT FROM pg_index UNION ALL "
+                     "SELECT FROM pg_constraint UNION ALL SELECT FROM pg_attrdef"
+                     " UNION ALL SELECT FROM pg_depend UNION ALL SELECT FROM pg_sequence UNION ALL "
+                     "SELECT FROM pg_trigger) rows"));
+    sp_pg_close(&inside);
+}
+
 void sp_pg_freeze(sp_op *op, struct pg_link *link) {
     struct pg_resource *pg = sp_op_state(op);
     const char *shared = pg->shared.text, *baseline = pg->baseline.text;
+    warm_up(link, shared);
     bool ok = sp_pg_end_sessions(link, shared) &&
               sp_pg_done(sp_pg_query(link, "ALTER DATABASE %s RENAME TO %s", shared, baseline));
     if (!ok)

@@ -50,8 +50,9 @@ struct pg_resource {
     atomic_bool keeps;     /* a namespace outlives the run */
     atomic_ulong namespaces;
     bool recycles;
-    struct pg_spare *spares;                /* under the pool's lock */
-    struct pg_last_snapshot *last_snapshot; /* of the shared database, or NULL */
+    struct pg_spare *spares; /* under the pool's lock */
+    struct pg_last_snapshot *
+        last_snapshot; /* a list: of each database that the shared one's last snapshot read whole */
 };
 
 /* postgres.c */

@@ -24,16 +24,19 @@ struct pg_last_snapshot {
     PGresult *groups;
     long long *counts; /* by group; -1: unknown */
     char *horizon;
+    char *database;
+    struct pg_last_snapshot *next;
 };
 
 /* Reads one database. */
 struct row_reader {
     sp_op *op;
     struct pg_link link;
-    const char *prefix;            /* of each group's name */
-    char *group;                   /* the one being read */
-    long long count;               /* of its entries, or -1 */
-    struct pg_last_snapshot *last; /* or NULL */
+    const char *prefix; /* of each group's name */
+    char *group;        /* the one being read */
+    long long count;    /* of its entries, or -1 */
+    struct pg_last_snapshot *last,
+        **earlier; /* NULL in a namespace; the second lists those not yet read again */
     bool has_same_schema, lacks_schema;
 };
 
@@ -112,7 +115,7 @@ static bool add_new_rows(struct row_reader *reader, int index) {
     if (!sp_pg_done(counts) || all - newer != last->counts[index] ||
         (newer && *PQgetvalue(last->groups, index, 2) != 't'))
         return false;
-    sp_op_entries_stay(reader->op, name);
+    sp_op_entries_stay(reader->op, sp_call_format(reader->op, "%s%s", reader->prefix, name));
     reader->count = 0;
     if (newer)
         add_group(reader, name,
@@ -132,7 +135,7 @@ static void add_groups(struct row_reader *reader, const PGresult *groups) {
             reader->last->counts[i] = reader->count;
     }
     if (reader->has_same_schema)
-        sp_op_entries_stay(reader->op, "(schema)");
+        sp_op_entries_stay(reader->op, sp_call_format(reader->op, "%s(schema)", reader->prefix));
     else
         add_group(reader, "(schema)", sp_pg_definitions);
 }
@@ -166,17 +169,46 @@ static bool add_database(struct row_reader *reader, const char *name) {
     return link->conn != NULL;
 }
 
+static void forget(struct pg_last_snapshot *last) {
+    for (struct pg_last_snapshot *next; last; last = next) {
+        next = last->next;
+        free(last->catalogue_query);
+        free(last->catalogue);
+        PQclear(last->groups);
+        free(last->counts);
+        free(last->horizon);
+        free(last->database);
+        free(last);
+    }
+}
+
 void sp_pg_forget_snapshot(struct pg_resource *pg) {
-    struct pg_last_snapshot *last = pg->last_snapshot;
-    if (!last)
-        return;
-    free(last->catalogue_query);
-    free(last->catalogue);
-    PQclear(last->groups);
-    free(last->counts);
-    free(last->horizon);
-    free(last);
+    forget(pg->last_snapshot);
     pg->last_snapshot = NULL;
+}
+
+/* As add_database, with what is known from the last snapshot. */
+static bool add_changes(struct row_reader *reader, const char *name) {
+    struct pg_resource *pg = sp_op_state(reader->op);
+    struct pg_last_snapshot **link = reader->earlier;
+    while (link && *link && strcmp((*link)->database, name) != 0)
+        link = &(*link)->next;
+    struct pg_last_snapshot *last = !link ? NULL : *link ? *link : calloc(1, sizeof *last);
+    if (!last)
+        return add_database(reader, name);
+    *link = last->next;
+    last->next = NULL;
+    last->database = last->database ? last->database : sp_pg_format("%s", name);
+    reader->last = last;
+    bool ok = add_database(reader, name);
+    if (ok && !reader->lacks_schema) {
+        last->next = pg->last_snapshot;
+        pg->last_snapshot = last;
+    } else {
+        forget(last);
+    }
+    reader->last = NULL;
+    return ok;
 }
 
 static void add_other_database(const struct row_reader *first, const char *name) {
@@ -184,8 +216,9 @@ static void add_other_database(const struct row_reader *first, const char *name)
     struct row_reader reader = {
         .op = first->op,
         .link = {.address = first->link.address, .deadline_ms = first->link.deadline_ms},
-        .prefix = prefix};
-    if (!add_database(&reader, name))
+        .prefix = prefix,
+        .earlier = first->earlier};
+    if (!add_changes(&reader, name))
         sp_op_unreadable(reader.op, label, cause(&reader.link));
     sp_pg_close(&reader.link);
     free(label);
@@ -207,13 +240,16 @@ void sp_pg_snapshot(sp_op *op) {
     const char *name = sp_pg_database_of(op);
     struct row_reader reader = {.op = op, .link = {.address = &pg->address}, .prefix = ""};
     sp_pg_allow(&reader.link, sp_op_timeout_ms(op));
-    if (strcmp(name, pg->shared.text) == 0)
-        reader.last = pg->last_snapshot =
-            pg->last_snapshot ? pg->last_snapshot : calloc(1, sizeof *reader.last);
-    bool ok = add_database(&reader, name);
+    struct pg_last_snapshot *earlier = NULL;
+    if (strcmp(name, pg->shared.text) == 0) {
+        earlier = pg->last_snapshot;
+        pg->last_snapshot = NULL;
+        reader.earlier = &earlier;
+    }
+    bool ok = add_changes(&reader, name);
     if (ok && !reader.has_same_schema)
         add_group(&reader, "(schema)", sp_pg_database_properties);
-    if (reader.last && reader.lacks_schema)
+    if (reader.earlier && reader.lacks_schema)
         sp_pg_forget_snapshot(pg);
     /* The server counts as a part of the shared database, not of each namespace. */
     if (ok && strcmp(name, pg->shared.text) == 0) {
@@ -225,6 +261,7 @@ void sp_pg_snapshot(sp_op *op) {
                              "databases, so only a private server's are compared");
     }
     ok = ok && reader.link.conn;
+    forget(earlier);
     sp_pg_close(&reader.link);
     sp_pg_require(op, &reader.link, ok, "take a snapshot");
 }
