@@ -11,6 +11,7 @@ unset SPECPAR_DB_URL
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+export XDG_CACHE_HOME=$scratch/cache
 
 # seconds LAST-LINE ARGUMENT...: how long spec-par takes. An audit that proves less does not count.
 seconds() {

@@ -24,7 +24,7 @@ begin() {
     MEASURE=$build/bench/peers/measure BUDGET_MS=4000 scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     cd "$scratch"
-    export BENCH_TALLY=$scratch/tally
+    export BENCH_TALLY=$scratch/tally XDG_CACHE_HOME=$scratch/cache
     unset GITHUB_ACTIONS CK_FORK
 }
 

@@ -11,6 +11,7 @@ unset SPECPAR_DB_URL
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+export XDG_CACHE_HOME=$scratch/cache
 
 # measure METHOD: adds a line "wall user system busy" to the file of that name.
 measure() {
@@ -48,3 +49,7 @@ row on-demand-files "clone on demand, \`STRATEGY FILE_COPY\`"
 row namespace "\`SP_NAMESPACE\` (target: at most 0.80×)"
 row reset "\`SP_RESET\`"
 row own-data "\`SP_OWN_DATA\`"
+echo
+echo "$(median namespace) $(median on-demand-files) $(median own-data)" | awk '{ own = $10 + $11
+    printf "Namespaces add %.2f of the CPU time that the FILE_COPY peer adds to own-data (target: at most 0.3).\n",
+           ($2 + $3 - own) / ($6 + $7 - own) }'

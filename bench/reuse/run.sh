@@ -5,7 +5,6 @@
 source "$(dirname "$(realpath "$0")")/../peers/race.sh"
 begin 'warm recycled' bench-reuse "$@"
 suite=$build/bench/reuse/bench-reuse
-export XDG_CACHE_HOME=$scratch/cache
 for i in {0..29}; do echo "CREATE TABLE t$i (id serial PRIMARY KEY, amount int);"; done >schema.sql
 echo 'SELECT pg_sleep(1);' >>schema.sql
 

@@ -43,6 +43,7 @@ SP_BEFORE_SPEC(database) {
 }
 
 SP_AFTER_SPEC(database) {
+    sp_pg_forget_snapshot(&self->pg);
     sp_pg_address_free(&self->pg.address);
 }
 
@@ -160,6 +161,28 @@ SP_TEST(database, differs_by_what_belongs_to_the_server) {
         sql(conn, server_changes[i].undo);
     }
     sp_expect_str_eq(only_in(snapshot(&self->live), before), "");
+}
+
+/* Only the shared database's snapshots list just the changes. */
+SP_TEST(database, lists_only_changes_and_misses_none) {
+    static const char *const statements[] = {
+        "INSERT INTO item (name) VALUES ('c')",
+        "UPDATE item SET name = name || 'x' WHERE id = 1",
+        "INSERT INTO heap TABLE heap LIMIT 1",
+        "DELETE FROM item WHERE id = 2; INSERT INTO item (id, name) VALUES (2, 'd')",
+        "VACUUM FULL item",
+        "ALTER TABLE item ADD more int DEFAULT 3"};
+    include_server(self);
+    PGconn *conn = sql_open(sp_endpoint(db));
+    snapshot(&self->live);
+    for (size_t i = 0; i < sizeof statements / sizeof *statements; i++) {
+        sql(conn, statements[i]);
+        const char *partial = snapshot(&self->live);
+        sp_pg_forget_snapshot(&self->pg);
+        const char *whole = snapshot(&self->live);
+        sp_assert_str_eq(only_in(whole, partial), "", "%s", statements[i]);
+        sp_assert_eq(strlen(whole), strlen(partial), "%s", statements[i]);
+    }
 }
 
 SP_TEST(database, reads_on_past_locked_tables) {

@@ -49,6 +49,7 @@ SP_BEFORE_EACH(database) {
 }
 
 SP_AFTER_SPEC(database) {
+    sp_sqlite_forget_snapshot(&(sp_op){.live = &self->live});
     sp_live_resource_close(&self->live, true);
 }
 
