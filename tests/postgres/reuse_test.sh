@@ -114,6 +114,15 @@ test_the_cache_is_bounded_and_removes_only_its_own() {
     expect test -e cache/spec-par/mine -a -e cache/spec-par/0000000000000001.pg1 -a ! -e cache/spec-par/0000000000000002.pg1
 }
 
+test_an_audit_sees_a_write_to_a_database_that_had_been_idle() {
+    for name in p1 p2 p3 p4; do script $name true; done
+    script p5 'psql "$1 dbname=postgres" -c "COMMENT ON SCHEMA public IS NULL; CREATE TABLE stray ()"'
+    config <<<'{resources: {db: {provider: postgres}}, programs: [{path: p?, uses: {db: namespace}, args: ["{db}"]}]}'
+    run "$SPEC_PAR" audit
+    expect_count 1 'namespace-escape'
+    expect_text "spec 'p5' claims a namespace"
+}
+
 random_statements() {
     local statements=(
         'INSERT INTO a (v) SELECT md5(n::text) FROM generate_series(1, #) n' 'UPDATE a SET v = repeat(v, 9) WHERE id % 7 = # % 7'

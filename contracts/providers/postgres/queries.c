@@ -135,4 +135,7 @@ const char sp_pg_parameter_privileges[] =
     "SELECT 'privileges on parameter ' || parname, paracl FROM pg_parameter_acl";
 
 const char sp_pg_other_databases[] =
-    "SELECT datname FROM pg_database WHERE datallowconn AND " NOT_OURS;
+    "SELECT datname, CASE WHEN (SELECT count(*) FROM pg_tablespace) = 2 AND oid NOT IN (SELECT "
+    "datid FROM pg_stat_get_activity(NULL)"
+    " WHERE datid IS NOT NULL UNION ALL SELECT dbid FROM pg_prepared_xact()) THEN oid END"
+    " FROM pg_database WHERE datallowconn AND " NOT_OURS;

@@ -13,7 +13,8 @@ extern const char sp_pg_database_properties[];
 extern const char sp_pg_server_objects[];
 /* The server's parameter privileges, from release 15 on. */
 extern const char sp_pg_parameter_privileges[];
-/* Gives the names of the databases that are not spec-par's and that take connections. */
+/* Gives the names of the databases that are not spec-par's and that take connections; and the
+ * directory of each, if it has only one and no transaction can be open in it. */
 extern const char sp_pg_other_databases[];
 
 /* Gives a query for one value, which changes with any definition in the database. */

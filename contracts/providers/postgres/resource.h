@@ -104,6 +104,9 @@ void sp_pg_copy_properties(sp_op *op, struct pg_link *link, const char *name);
 /* After the first clone, which writes the baseline out: sets `recycles`, if that is safe. */
 void sp_pg_begin_recycling(sp_op *op, struct pg_link *link);
 void sp_pg_fill(sp_op *op, struct pg_link *link, const char *name);
+/* Just after a checkpoint: a number that changes with any write to the database in that directory;
+ * 0 if there is none. */
+uint64_t sp_pg_digest_files(sp_op *op, const char *directory);
 /* Drops `used`, and makes of its files the clone `fresh`, but for its properties. False, with
  * neither done, if it cannot. */
 bool sp_pg_recycle(sp_op *op, struct pg_link *link, const char *used, const char *fresh);

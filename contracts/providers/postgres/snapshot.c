@@ -25,6 +25,7 @@ struct pg_last_snapshot {
     long long *counts; /* by group; -1: unknown */
     char *horizon;
     char *database;
+    uint64_t files; /* their digest before it was read, or 0 */
     struct pg_last_snapshot *next;
 };
 
@@ -38,6 +39,7 @@ struct row_reader {
     struct pg_last_snapshot *last,
         **earlier; /* NULL in a namespace; the second lists those not yet read again */
     bool has_same_schema, lacks_schema;
+    uint64_t files; /* their digest, or 0 */
 };
 
 static void add_entry(void *context, const PGresult *row) {
@@ -187,6 +189,17 @@ void sp_pg_forget_snapshot(struct pg_resource *pg) {
     pg->last_snapshot = NULL;
 }
 
+/* If nothing in it has been written, and all of it could be read, it need not even be opened. */
+static bool keep_all(const struct row_reader *reader, const struct pg_last_snapshot *last) {
+    bool stays = reader->files && reader->files == last->files;
+    for (int i = 0; stays && i < PQntuples(last->groups); i++)
+        stays = last->counts[i] >= 0 && !PQgetisnull(last->groups, i, 1);
+    for (int i = 0; stays && i < PQntuples(last->groups); i++)
+        sp_op_entries_stay(reader->op, sp_call_format(reader->op, "%s%s", reader->prefix,
+                                                      PQgetvalue(last->groups, i, 0)));
+    return stays;
+}
+
 /* As add_database, with what is known from the last snapshot. */
 static bool add_changes(struct row_reader *reader, const char *name) {
     struct pg_resource *pg = sp_op_state(reader->op);
@@ -200,7 +213,8 @@ static bool add_changes(struct row_reader *reader, const char *name) {
     last->next = NULL;
     last->database = last->database ? last->database : sp_pg_format("%s", name);
     reader->last = last;
-    bool ok = add_database(reader, name);
+    bool ok = keep_all(reader, last) || add_database(reader, name);
+    last->files = reader->files;
     if (ok && !reader->lacks_schema) {
         last->next = pg->last_snapshot;
         pg->last_snapshot = last;
@@ -211,13 +225,14 @@ static bool add_changes(struct row_reader *reader, const char *name) {
     return ok;
 }
 
-static void add_other_database(const struct row_reader *first, const char *name) {
+static void add_other_database(const struct row_reader *first, const char *name, uint64_t files) {
     char *label = sp_pg_format("(database %s)", name), *prefix = sp_pg_format("%s ", label);
     struct row_reader reader = {
         .op = first->op,
         .link = {.address = first->link.address, .deadline_ms = first->link.deadline_ms},
         .prefix = prefix,
-        .earlier = first->earlier};
+        .earlier = first->earlier,
+        .files = files};
     if (!add_changes(&reader, name))
         sp_op_unreadable(reader.op, label, cause(&reader.link));
     sp_pg_close(&reader.link);
@@ -230,8 +245,13 @@ static bool add_server(struct row_reader *reader) {
     if (PQserverVersion(reader->link.conn) >= 150000)
         add_group(reader, "(server)", sp_pg_parameter_privileges);
     PGresult *names = sp_pg_query(&reader->link, "%s", sp_pg_other_databases);
+    bool is_written_out = ((const struct pg_resource *)sp_op_state(reader->op))->data &&
+                          sp_pg_done(sp_pg_query(&reader->link, "CHECKPOINT"));
     for (int i = 0; i < PQntuples(names); i++)
-        add_other_database(reader, PQgetvalue(names, i, 0));
+        add_other_database(reader, PQgetvalue(names, i, 0),
+                           is_written_out && !PQgetisnull(names, i, 1)
+                               ? sp_pg_digest_files(reader->op, PQgetvalue(names, i, 1))
+                               : 0);
     return sp_pg_done(names);
 }
 
