@@ -88,7 +88,7 @@ test_a_missing_binary_and_a_server_that_is_never_ready() {
     run "$SPEC_PAR"
     expect_status 4
     expect_count 1 'absent.*No such file'
-    service '[{path: p1, uses: {api: namespace}}]' $'ready_path: /health\n    timeout: 1s'
+    service '[{path: p1, uses: {api: namespace}}]' $'ready_path: /health\n    timeout: 2s'
     run "$SPEC_PAR"
     expect_status 4
     expect_text '/health answered HTTP/1.0 404'
