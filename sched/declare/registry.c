@@ -1,5 +1,6 @@
 #include "sched/declare/registry.h"
 
+#include "sched/base/lineage.h"
 #include "sched/base/memory.h"
 #include "sched/declare/needs.h"
 #include "sched/declare/option.h"
@@ -30,6 +31,12 @@ static void add_project(struct registry *registry) {
         registry->catalogue.reads_results |= registry->extensions[i]->after_project != NULL;
 }
 
+/* jemalloc makes an arena for each thread that forks, and a fork takes every arena's locks: more
+ * than TSan can track. So there, one thread starts all the servers. */
+static bool may_call_at_once(const sp_provider *provider) {
+    return provider->concurrent_calls && !(provider->servers_ && sp_under_tsan());
+}
+
 static void add_resource(struct registry *registry, sp_node *declaration) {
     static const sp_provider no_provider;
     sp_sort_declarations(&declaration->children);
@@ -53,7 +60,7 @@ static void add_resource(struct registry *registry, sp_node *declaration) {
     resource->has_servers = provider->servers_ != NULL;
     resource->in_process = provider->in_process;
     resource->reset_spares_namespaces = provider->reset_spares_namespaces;
-    resource->concurrent_calls = provider->concurrent_calls;
+    resource->concurrent_calls = may_call_at_once(provider);
 }
 
 /* Returns the node's sp_row_name, if it has one. */

@@ -11,7 +11,6 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -186,17 +185,6 @@ static pid_t vfork_program(const struct process_description *description, char *
     return pid;
 }
 
-/* Two forks at once contend for jemalloc's locks, which overflows TSan's table of those that are
- * held. */
-static pid_t fork_in_turn(void) {
-    static atomic_flag sp_is_forking = ATOMIC_FLAG_INIT;
-    while (sp_under_tsan() && atomic_flag_test_and_set(&sp_is_forking))
-        sp_nap(MILLISECOND);
-    pid_t pid = fork();
-    atomic_flag_clear(&sp_is_forking);
-    return pid;
-}
-
 static struct start_failure await_start(const struct process_description *description, pid_t pid,
                                         int socket) {
     struct start_failure failure = {0};
@@ -229,7 +217,7 @@ pid_t sp_process_start(const struct process_description *description,
     pid_t parent = getpid(), pid = description->orphan ? fork_orphan(description->tag)
                                    : borrows
                                        ? vfork_program(description, environment, parent, ends[1])
-                                       : fork_in_turn();
+                                       : fork();
     struct start_failure outcome = {pid < 0 ? "fork for" : NULL, errno};
     if (failure)
         close(ends[pid != 0]);
