@@ -150,8 +150,8 @@ SP_TEST(database, lists_only_changes_and_misses_none) {
         "INSERT INTO many (a) VALUES (zeroblob(#))",
         "UPDATE many SET a = 'b' WHERE id = (SELECT min(id) FROM many WHERE id > #)",
         "DELETE FROM many WHERE id BETWEEN # AND 300 + #",
-        "UPDATE many SET a = CAST(substr(a, 2) || 'x' AS BLOB) WHERE id = (SELECT max(id) FROM "
-        "many WHERE length(a) > #)"};
+        ("UPDATE many SET a = CAST(substr(a, 2) || 'x' AS BLOB) WHERE id = (SELECT max(id) FROM "
+         "many WHERE length(a) > #)")};
     sqlite3 *connection = connect_to(self->live.endpoint);
     unsigned short dice[3] = {1, 2, 3};
     execute(connection, "PRAGMA synchronous = OFF; CREATE TABLE many (id INTEGER PRIMARY KEY, a)");
