@@ -7,7 +7,7 @@ begin 'footprints trivial data cost' bench-scale "$@"
 trivial=$build/bench/scale/bench-scale
 
 run_footprints() {
-    local calls=%file,bind,connect,sendto,shmget,semget,msgget,mq_open,mq_unlink
+    local traced=%file,bind,connect,sendto,shmget,semget,msgget,mq_open,mq_unlink
     mkdir ordinary
     for i in {1..100}; do
         # shellcheck disable=SC2016 # the script expands its own variables
@@ -16,7 +16,7 @@ run_footprints() {
     chmod +x ordinary/*
     contender "\`spec-par -j1\`" 0 "$spec_par" -j1 --programs ordinary/*
     contender "\`spec-par audit\`" 0 "$spec_par" audit --programs ordinary/*
-    contender "\`strace -f --seccomp-bpf spec-par -j1\`" 0 strace -f --seccomp-bpf -o /dev/null -e "trace=$calls" "$spec_par" -j1 --programs ordinary/*
+    contender "\`strace -f --seccomp-bpf spec-par -j1\`" 0 strace -f --seccomp-bpf -o /dev/null -e "trace=$traced" "$spec_par" -j1 --programs ordinary/*
     race 3
     table '100 scripts that each run five programs' "${finishers[0]}"
     target 'Footprints, against the serial run' "${median[${finishers[1]}]}" "${median[${finishers[0]}]}" 1.5

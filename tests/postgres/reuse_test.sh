@@ -102,7 +102,7 @@ test_two_runs_fill_it_at_once_and_one_is_killed() {
 }
 
 is_reaped() {
-    "$SPEC_PAR" reap >/dev/null && [[ -z $(ls "$SPECPAR_RECORDS_DIR") ]]
+    "$SPEC_PAR" reap >/dev/null && [[ -z $(ls "$SCRATCH.records") ]]
 }
 
 test_the_cache_is_bounded_and_removes_only_its_own() {
