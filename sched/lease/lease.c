@@ -33,8 +33,9 @@ static void free_namespace(struct namespace *namespace) {
 }
 
 void sp_namespace_discard(const struct resource_state *resource, struct namespace *namespace) {
+    struct namespace **needs = namespace->needs;
     for (uint32_t i = 0; i < resource->plan->resources[resource->index].need_count; i++)
-    namespace->needs[i]->user_count--;
+        needs[i]->user_count--;
     free_namespace(namespace);
 }
 
