@@ -1,6 +1,7 @@
 /* What the assertions expand to. Nothing here is for use in a spec.
  *
- * A comparison is one call with no branch, which keeps a file of thousands quick to compile. */
+ * A file of thousands must be quick to compile. So a comparison is one call of four arguments with
+ * no branch, in few tokens, and no macro takes it as an argument. */
 #ifndef SPECPAR_CHECK_MACROS_H
 #define SPECPAR_CHECK_MACROS_H
 
@@ -13,47 +14,53 @@
 
 #define SP_STOP_ ::sp_cxx_::stop
 #define SP_EXPLAIN_(...) ((void)::sp_cxx_::explaining(), sp_explain_(__VA_ARGS__))
-#define SP_STOPPING_ SP_HARD_
-#define SP_REQUIRE_(held) ((held) ? void() : SP_STOP_())
+#define SP_ASSERT_(family, assertion, text, ...)                                                   \
+    ((family##FORM_(__VA_ARGS__, SP_END_, ~)(family##CHECK_, assertion, SP_HARD_, text,            \
+                                             __VA_ARGS__))                                         \
+         ? void()                                                                                  \
+         : SP_STOP_())
 #define SP_REFUTE_(...) (sp_untrue_(__VA_ARGS__), SP_STOP_())
 #define SP_IS_TRUE_(condition) static_cast<bool>(condition)
 /* After a comma, NULL can be passed as the integer that it is without a warning. */
 #define SP_VALUES_CHECK_(assertion, flags, text, left, right)                                      \
-    ::sp_cxx_::check<assertion>(SP_SITE_(assertion, flags), text, (void(), left), (void(), right))
+    ::sp_cxx_::check<assertion>(SP_SITE_(assertion, flags, text), (void(), left), (void(), right))
 #define SP_STRINGS_CHECK_(assertion, flags, text, left, right)                                     \
-    ::sp_cxx_::check_strings(SP_SITE_(assertion, flags), text, ::sp_cxx_::view(left),              \
+    ::sp_cxx_::check_strings(SP_SITE_(assertion, flags, text), ::sp_cxx_::view(left),              \
                              ::sp_cxx_::view(right))
 /* NOLINTBEGIN(bugprone-sizeof-expression): an argument may be a constant. */
 #define SP_SIZE_(size) ::sp_cxx_::size_of(::sp_cxx_::operand(size))
 #define SP_REALS_CHECK_(assertion, flags, text, left, right, tolerance)                            \
-    ::sp_cxx_::check_near(SP_SITE_(assertion, flags), text, ::sp_cxx_::operand(left),              \
+    ::sp_cxx_::check_near(SP_SITE_(assertion, flags, text), ::sp_cxx_::operand(left),              \
                           ::sp_cxx_::operand(right), ::sp_cxx_::operand(tolerance))
 
 #else
 
 #define SP_STOP_ sp_stop_
 #define SP_EXPLAIN_ sp_explain_
-#define SP_STOPPING_ (SP_HARD_ + SP_STOPS_)
-#define SP_REQUIRE_(held) ((void)(held))
+#define SP_ASSERT_(family, assertion, text, ...)                                                   \
+    ((void)family##FORM_(__VA_ARGS__, SP_END_, ~)(family##CHECK_, assertion, SP_HARD_ + SP_STOPS_, \
+                                                  text, __VA_ARGS__))
 #define SP_REFUTE_ sp_refute_
 #define SP_IS_TRUE_(condition) ((condition) ? 1 : 0)
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): each stands between commas, or `?` and `:`. */
 /* SP_WIDE_ widens any integer or bit-field to 64 bits, makes nullptr a pointer, and leaves a real
  * number or a pointer as it is. */
 #if __STDC_VERSION__ > 201710L && (__GNUC__ >= 13 || (defined __clang__ && __clang_major__ >= 16))
 typedef __typeof__(nullptr) sp_nullptr_;
-#define SP_WIDE_(value) (1 ? (value) : _Generic((value), sp_nullptr_: (void *)0, default: 0LL))
+#define SP_WIDE_(value) 1 ? value : _Generic(value, sp_nullptr_: (char *)0, default: 0LL)
 #else
-#define SP_WIDE_(value) (1 ? (value) : 0LL)
+#define SP_WIDE_(value) 1 ? value : 0LL
 #endif
 #define SP_TYPE_(value)                                                                            \
-    _Generic((value), _Bool: SP_BOOL_, char: SP_CHAR_, default:                                    \
-    _Generic(SP_WIDE_(value), long long: SP_SIGNED_, unsigned long long: SP_UNSIGNED_,             \
-             float: SP_DOUBLE_, double: SP_DOUBLE_, long double: SP_LONG_DOUBLE_,                  \
-             char *: SP_TEXT_, const char *: SP_TEXT_, void *: SP_ADDRESS_, default:               \
+    _Generic(value, _Bool: SP_BOOL_, char: SP_CHAR_, default:                                      \
+    _Generic(SP_WIDE_(value), sp_long_: SP_SIGNED_, sp_unsigned_long_: SP_UNSIGNED_,               \
+             float: SP_DOUBLE_, double: SP_DOUBLE_, sp_long_double_: SP_LONG_DOUBLE_,              \
+             sp_text_: SP_TEXT_, sp_const_text_: SP_TEXT_, default:                                \
              __builtin_choose_expr(__builtin_classify_type(value) == SP_ADDRESS_, SP_ADDRESS_,     \
                                    sp_inexact_())))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Read as bytes, a wide string would end within its first character. */
 __attribute__((error("the string assertions take no wide strings"))) const char *sp_wide_text_(void);
@@ -74,18 +81,18 @@ enum {
     __builtin_choose_expr(                                                                         \
         _Generic(0.0L + +(left) + +(right) + +(tolerance), default: 0, long double:                \
                  (sizeof +(left) | sizeof +(right) | sizeof +(tolerance)) < SP_EXACT_BELOW_),      \
-        sp_check_reals_(SP_SITE_(assertion, flags), text, (long double)(left),                     \
+        sp_check_reals_(SP_SITE_(assertion, flags, text), (long double)(left),                     \
                         (long double)(right), (long double)(tolerance)),                           \
-        sp_check_near_(SP_SITE_(assertion, flags), text, SP_NUMBER_(left), SP_NUMBER_(right),      \
+        sp_check_near_(SP_SITE_(assertion, flags, text), SP_NUMBER_(left), SP_NUMBER_(right),      \
                        SP_NUMBER_(tolerance)))
 /* NOLINTEND(bugprone-sizeof-expression) */
 /* clang-format on */
 #define SP_VALUES_CHECK_(assertion, flags, text, left, right)                                      \
     sp_check_values_((SP_TYPE_(left) << SP_LEFT_SHIFT_) + (SP_TYPE_(right) << SP_RIGHT_SHIFT_) +   \
-                         SP_SITE_(assertion, flags),                                               \
-                     text, SP_WIDE_(left), SP_WIDE_(right))
+                         SP_SITE_(assertion, flags, text),                                         \
+                     SP_WIDE_(left), SP_WIDE_(right))
 #define SP_STRINGS_CHECK_(assertion, flags, text, left, right)                                     \
-    sp_check_strings_(SP_SITE_(assertion, flags), text, SP_STRING_(left), SP_STRING_(right))
+    sp_check_strings_(SP_SITE_(assertion, flags, text), SP_STRING_(left), SP_STRING_(right))
 #endif
 
 static inline const char *sp_endpoint_(const char *endpoint) {
@@ -96,7 +103,8 @@ static inline const char *sp_endpoint_(const char *endpoint) {
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are macros and constants. */
 
-#define SP_SITE_(assertion, flags) (__LINE__ * 1ULL << SP_LINE_SHIFT_) + assertion + flags, __FILE__
+#define SP_SITE_(assertion, flags, text)                                                           \
+    (__LINE__ * 1ULL << SP_LINE_SHIFT_) + assertion + flags, text "\0" __FILE__
 
 /* How many arguments come before the user's message, if there is one. */
 #define SP_AFTER_1_(a, next, ...) SP_IF_MORE_(next, SP_EXPLAINED_1_, SP_PLAIN_)
@@ -116,9 +124,6 @@ static inline bool sp_held_(bool held) {
     return held;
 }
 
-#define SP_ASSERT_(family, assertion, text, ...)                                                   \
-    SP_REQUIRE_(family##FORM_(__VA_ARGS__, SP_END_, ~)(family##CHECK_, assertion, SP_STOPPING_,    \
-                                                       text, __VA_ARGS__))
 #define SP_EXPECT_(family, assertion, text, ...)                                                   \
     family##FORM_(__VA_ARGS__, SP_END_, ~)(family##CHECK_, assertion, 0, text, __VA_ARGS__)
 
@@ -132,7 +137,7 @@ static inline bool sp_held_(bool held) {
 
 #define SP_MEMORY_FORM_ SP_AFTER_3_
 #define SP_MEMORY_CHECK_(assertion, flags, text, left, right, size)                                \
-    sp_check_memory_(SP_SITE_(assertion, flags), text, (left), (right), SP_SIZE_(size))
+    sp_check_memory_(SP_SITE_(assertion, flags, text), (left), (right), SP_SIZE_(size))
 
 #define SP_POLL_FORM_ SP_AFTER_2_
 #define SP_POLL_CHECK_(assertion, flags, text, condition, timeout_ms)                              \
@@ -142,7 +147,7 @@ static inline bool sp_held_(bool held) {
         do                                                                                         \
             sp_met_ = SP_IS_TRUE_(condition);                                                      \
         while (!sp_met_ && sp_poll_again_(&sp_polling_));                                          \
-        sp_check_poll_(SP_SITE_(assertion, flags), text, &sp_polling_, sp_met_);                   \
+        sp_check_poll_(SP_SITE_(assertion, flags, text), &sp_polling_, sp_met_);                   \
     })
 
 /* A condition is tested in place, so compilers and analysers know that it holds afterwards. */
@@ -152,18 +157,18 @@ static inline bool sp_held_(bool held) {
     SP_INSIST_FORM_(__VA_ARGS__, SP_END_, ~)(test, assertion, text, __VA_ARGS__)
 #define SP_INSIST_FORM_(a, next, ...) SP_IF_MORE_(next, SP_INSIST_EXPLAINED_, SP_INSIST_PLAIN_)
 #define SP_INSIST_PLAIN_(test, assertion, text, a)                                                 \
-    (test(a) ? SP_CAST_(void, 0) : SP_REFUTE_(SP_SITE_(assertion, SP_HARD_), text))
+    (test(a) ? SP_CAST_(void, 0) : SP_REFUTE_(SP_SITE_(assertion, SP_HARD_, text)))
 #define SP_INSIST_EXPLAINED_(test, assertion, text, a, ...)                                        \
     (test(a) ? SP_CAST_(void, 0)                                                                   \
-             : (sp_untrue_(SP_SITE_(assertion, SP_HARD_ + SP_EXPLAINED_), text),                   \
+             : (sp_untrue_(SP_SITE_(assertion, SP_HARD_ + SP_EXPLAINED_, text)),                   \
                 SP_EXPLAIN_(__VA_ARGS__), SP_STOP_()))
 #define SP_HOPE_(test, assertion, text, ...)                                                       \
     SP_HOPE_FORM_(__VA_ARGS__, SP_END_, ~)(test, assertion, text, __VA_ARGS__)
 #define SP_HOPE_FORM_(a, next, ...) SP_IF_MORE_(next, SP_HOPE_EXPLAINED_, SP_HOPE_PLAIN_)
 #define SP_HOPE_PLAIN_(test, assertion, text, a)                                                   \
-    sp_held_(test(a) || (sp_untrue_(SP_SITE_(assertion, 0), text), false))
+    sp_held_(test(a) || (sp_untrue_(SP_SITE_(assertion, 0, text)), false))
 #define SP_HOPE_EXPLAINED_(test, assertion, text, a, ...)                                          \
-    sp_held_(test(a) || (sp_untrue_(SP_SITE_(assertion, SP_EXPLAINED_), text),                     \
+    sp_held_(test(a) || (sp_untrue_(SP_SITE_(assertion, SP_EXPLAINED_, text)),                     \
                          SP_EXPLAIN_(__VA_ARGS__), false))
 
 /* NOLINTEND(bugprone-macro-parentheses) */

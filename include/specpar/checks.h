@@ -1,7 +1,8 @@
 /* The library's side of the assertions. Nothing here is for use in a spec.
  *
  * A check's `code` packs the line, the assertion, the flags and the operands' types. Its `text` is
- * all the arguments as written, which the library takes apart after a failure. */
+ * all the arguments as written, which the library takes apart after a failure, then a NUL and the
+ * file's name. */
 #ifndef SPECPAR_CHECKS_H
 #define SPECPAR_CHECKS_H
 
@@ -55,6 +56,13 @@ enum {
     SP_LINE_SHIFT_ = 20
 };
 
+/* One token each, since every comparison names them. */
+typedef long long sp_long_;
+typedef unsigned long long sp_unsigned_long_;
+typedef long double sp_long_double_;
+typedef char *sp_text_;
+typedef const char *sp_const_text_;
+
 typedef struct sp_poll_ {
     long long timeout_ms;
     uint64_t start, tries;
@@ -62,19 +70,17 @@ typedef struct sp_poll_ {
 } sp_poll_;
 
 /* Each of these returns whether the assertion held. */
-bool sp_check_values_(uint64_t code, const char *file, const char *text, ...);
-bool sp_check_strings_(uint64_t code, const char *file, const char *text, const char *left,
-                       const char *right);
-bool sp_check_views_(uint64_t code, const char *file, const char *text, const char *left,
-                     size_t left_size, const char *right, size_t right_size);
-bool sp_check_memory_(uint64_t code, const char *file, const char *text, const void *left,
-                      const void *right, size_t size);
-bool sp_check_reals_(uint64_t code, const char *file, const char *text, long double left,
-                     long double right, long double tolerance);
-bool sp_check_near_(uint64_t code, const char *file, const char *text, sp_number_ left,
-                    sp_number_ right, sp_number_ tolerance);
-bool sp_check_poll_(uint64_t code, const char *file, const char *text, const sp_poll_ *poll,
-                    bool held);
+bool sp_check_values_(uint64_t code, const char *text, ...);
+bool sp_check_strings_(uint64_t code, const char *text, const char *left, const char *right);
+bool sp_check_views_(uint64_t code, const char *text, const char *left, size_t left_size,
+                     const char *right, size_t right_size);
+bool sp_check_memory_(uint64_t code, const char *text, const void *left, const void *right,
+                      size_t size);
+bool sp_check_reals_(uint64_t code, const char *text, long double left, long double right,
+                     long double tolerance);
+bool sp_check_near_(uint64_t code, const char *text, sp_number_ left, sp_number_ right,
+                    sp_number_ tolerance);
+bool sp_check_poll_(uint64_t code, const char *text, const sp_poll_ *poll, bool held);
 
 /* The number if a size_t holds it, else SIZE_MAX, which no object's size is. */
 size_t sp_size_of_(sp_number_ number);
@@ -84,13 +90,12 @@ bool sp_numbers_hold_(int assertion, sp_number_ left, sp_number_ right);
 void sp_show_number_(char *text, size_t size, sp_number_ number);
 
 /* Each of these reports a failure, and returns false. */
-__attribute__((cold)) bool sp_untrue_(uint64_t code, const char *file, const char *text);
-bool sp_unequal_(uint64_t code, const char *file, const char *text, const char *left,
-                 const char *right);
+__attribute__((cold)) bool sp_untrue_(uint64_t code, const char *text);
+bool sp_unequal_(uint64_t code, const char *text, const char *left, const char *right);
 __attribute__((format(printf, 1, 2))) bool sp_explain_(const char *format, ...);
 
 /* sp_untrue_, then sp_stop_. */
-__attribute__((noreturn)) void sp_refute_(uint64_t code, const char *file, const char *text);
+__attribute__((noreturn)) void sp_refute_(uint64_t code, const char *text);
 
 sp_poll_ sp_poll_start_(long long timeout_ms);
 /* Pauses; false if the time was already up. */

@@ -93,9 +93,8 @@ template <class T> size_t size_of(T size) {
 
 /* Not inlined: a copy at each assertion would be slow to compile. */
 template <class... T>
-__attribute__((noinline)) bool check_near(uint64_t code, const char *file, const char *text,
-                                          T... operands) {
-    return sp_check_near_(code, file, text, number(operands)...);
+__attribute__((noinline)) bool check_near(uint64_t code, const char *text, T... operands) {
+    return sp_check_near_(code, text, number(operands)...);
 }
 
 } // namespace sp_cxx_

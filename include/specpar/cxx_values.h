@@ -146,9 +146,9 @@ std::string_view view(const Byte *text) {
     return view(reinterpret_cast<const char *>(text));
 }
 
-inline bool check_strings(uint64_t code, const char *file, const char *text, std::string_view left,
+inline bool check_strings(uint64_t code, const char *text, std::string_view left,
                           std::string_view right) {
-    return sp_check_views_(code, file, text, left.data(), left.size(), right.data(), right.size());
+    return sp_check_views_(code, text, left.data(), left.size(), right.data(), right.size());
 }
 
 /* Whether a type has written this operator, so that the language would not use its own. */
@@ -257,23 +257,22 @@ template <int assertion, class Left, class Right> bool holds(const Left &left, c
 }
 
 template <int assertion, class Left, class Right>
-bool check(uint64_t code, const char *file, const char *text, const Left &left,
-           const Right &right) {
+bool check(uint64_t code, const char *text, const Left &left, const Right &right) {
     using A = std::decay_t<const Left>;
     using B = std::decay_t<const Right>;
     if constexpr (std::is_pointer_v<A> && std::is_pointer_v<B> && !std::is_same_v<A, B> &&
                   (std::is_convertible_v<A, B> || std::is_convertible_v<B, A>)) {
         /* A base class may lie at another address than the object. */
         using Common = std::conditional_t<std::is_convertible_v<A, B>, B, A>;
-        return check<assertion, Common, Common>(code, file, text, left, right);
+        return check<assertion, Common, Common>(code, text, left, right);
     } else if constexpr (is_narrow<A>() && is_narrow<B>()) {
         code += (type_of<Left>() << SP_LEFT_SHIFT_) + (type_of<Right>() << SP_RIGHT_SHIFT_);
-        return sp_check_values_(code, file, text, widen(left), widen(right));
+        return sp_check_values_(code, text, widen(left), widen(right));
     } else if constexpr (are_strings<assertion, Left, Right>()) {
-        return check_strings(code, file, text, view(left), view(right));
+        return check_strings(code, text, view(left), view(right));
     } else {
         return holds<assertion>(left, right) ||
-               sp_unequal_(code, file, text, shown(left).c_str(), shown(right).c_str());
+               sp_unequal_(code, text, shown(left).c_str(), shown(right).c_str());
     }
 }
 

@@ -1,9 +1,9 @@
 /* What the declarations expand to. Nothing here is for use in a spec.
  *
- * Each becomes a constructor of one call, which survives LTO and --gc-sections. Constructors run in
- * any order, so each passes its __COUNTER__. A user's name arrives already pasted into an `id` and
- * quoted as `text`, so that a name that is also a macro, such as EINVAL, stays as written; `text`
- * may run on into the options. */
+ * Each becomes a constructor of one call, but for a test: see SP_ENTRY_. They come in any order, so
+ * each passes its __COUNTER__. A user's name arrives already pasted into an `id` and quoted as
+ * `text`, so that a name that is also a macro, such as EINVAL, stays as written; `text` may run on
+ * into the options. */
 #ifndef SPECPAR_EXPANSION_H
 #define SPECPAR_EXPANSION_H
 
@@ -40,12 +40,19 @@ typedef struct sp_rows_ {
 } sp_rows_;
 
 /* `where` is the line above 32 bits of counter. */
+typedef struct sp_entry_ {
+    sp_node **parent;
+    const char *text, *file;
+    uint64_t where;
+    sp_code_ body; /* NULL in an empty entry */
+    sp_options_ options;
+} sp_entry_;
+
 void sp_declare_spec_(sp_node **slot, const char *text, const char *file, uint64_t where,
                       const sp_state_ *state, sp_options_ options);
 void sp_declare_context_(sp_node **slot, sp_node **parent, const char *text, const char *file,
                          uint64_t where, sp_code_ body, sp_options_ options);
-void sp_declare_test_(sp_node **parent, const char *text, const char *file, uint64_t where,
-                      sp_code_ body, sp_options_ options);
+void sp_declare_tests_(sp_entry_ *first, const sp_entry_ *end);
 void sp_declare_rows_(sp_node **parent, const char *text, const char *file, uint64_t where,
                       sp_body_ body, sp_options_ options, const sp_rows_ *rows);
 void sp_declare_hook_(sp_node **parent, sp_hook hook, const char *file, uint64_t where,
@@ -86,8 +93,7 @@ void sp_apply_(sp_target_ *target, const sp_option *options, size_t count);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are types and parameter lists. */
 
-/* Optimising a constructor gains nothing, and is a sixth of the time that a test takes to compile.
- */
+/* Optimising a constructor takes time and gains nothing. */
 #if defined __clang__
 #define SP_AT_START_(function) __attribute__((constructor, optnone)) static void function(void)
 #elif defined __OPTIMIZE__
@@ -95,6 +101,28 @@ void sp_apply_(sp_target_ *target, const sp_option *options, size_t count);
     __attribute__((constructor, optimize("O0"))) static void function(void)
 #else
 #define SP_AT_START_(function) __attribute__((constructor)) static void function(void)
+#endif
+
+/* A constructor for each test would be a quarter of the time to compile it. So where the compiler
+ * can tell the linker to keep a section, even under --gc-sections, the tests lie in one. Each spec
+ * adds an empty entry and names the section's ends, so a link that loses it fails. GCC 11 may know
+ * `retain` and ignore it, and C++ does not promise to fill the entries before they are read. */
+#if !defined __cplusplus && __has_attribute(retain) && (defined __clang__ || __GNUC__ >= 12)
+extern sp_entry_ sp_first_entry_[] __asm__("__start_sp_tests")
+    __attribute__((visibility("hidden")));
+extern sp_entry_ sp_end_entry_[] __asm__("__stop_sp_tests") __attribute__((visibility("hidden")));
+#define SP_ENTRY_(name, ...)                                                                       \
+    __attribute__((used, retain, section("sp_tests"),                                              \
+                   aligned(__alignof__(sp_entry_)))) static sp_entry_ name = {__VA_ARGS__};
+#define SP_DECLARE_ENTRIES_                                                                        \
+    SP_ENTRY_(sp_empty_, 0) sp_declare_tests_(sp_first_entry_, sp_end_entry_);
+#else
+#define SP_ENTRY_(name, ...)                                                                       \
+    SP_AT_START_(name) {                                                                           \
+        sp_entry_ sp_it_ = {__VA_ARGS__};                                                          \
+        sp_declare_tests_(&sp_it_, &sp_it_ + 1);                                                   \
+    }
+#define SP_DECLARE_ENTRIES_
 #endif
 #define SP_WHERE_(counter) __FILE__, __LINE__ * 0x100000000u + counter
 #define SP_SEMICOLON_ struct sp_target_
@@ -126,6 +154,7 @@ void sp_apply_(sp_target_ *target, const sp_option *options, size_t count);
     SP_AT_START_(sp_declaration##id) {                                                             \
         const sp_state_ sp_it_ = {size, alignment, sp_call##id, constructor, __BASE_FILE__};       \
         sp_declare_spec_(&sp_node##id, text, SP_WHERE_(SP_COUNTER_), &sp_it_, sp_options##id);     \
+        SP_DECLARE_ENTRIES_                                                                        \
     }                                                                                              \
     SP_SEMICOLON_
 
@@ -151,10 +180,8 @@ void sp_apply_(sp_target_ *target, const sp_option *options, size_t count);
 #define SP_NUMBERED_(prefix, n) prefix##n
 #define SP_TEST_(n, parent, text, id, options)                                                     \
     static void sp_test##id##_##n(sp_self##parent *);                                              \
-    SP_AT_START_(sp_declaration_##n) {                                                             \
-        sp_declare_test_(&sp_node##parent, text, SP_WHERE_(n),                                     \
-                         SP_RECAST_(sp_code_, sp_test##id##_##n), options);                        \
-    }                                                                                              \
+    SP_ENTRY_(sp_declaration_##n, &sp_node##parent, text, SP_WHERE_(n),                            \
+              SP_RECAST_(sp_code_, sp_test##id##_##n), options)                                    \
     static void sp_test##id##_##n(sp_self##parent *self SP_UNUSED_)
 
 #define SP_TEST_EACH_(...) SP_ROWS_(__VA_ARGS__)

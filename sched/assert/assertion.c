@@ -71,7 +71,7 @@ static bool report(struct site site, struct buffer *detail, struct buffer *note)
                            sp_buffer_text(note), sp_buffer_text(detail));
     sp_buffer_free(detail);
     sp_buffer_free(note);
-    sp_verdict_fail(site.file, (int)(site.code >> SP_LINE_SHIFT_), text);
+    sp_verdict_fail(strchr(site.text, '\0') + 1, (int)(site.code >> SP_LINE_SHIFT_), text);
     free(text);
     errno = error;
     if (site.code & SP_STOPS_)
@@ -119,12 +119,12 @@ static void report_unexplained(void) {
     }
 }
 
-bool sp_untrue_(uint64_t code, const char *file, const char *text) {
-    return sp_assertion_failed((struct site){code, file, text}, &(struct buffer){0});
+bool sp_untrue_(uint64_t code, const char *text) {
+    return sp_assertion_failed((struct site){code, text}, &(struct buffer){0});
 }
 
-void sp_refute_(uint64_t code, const char *file, const char *text) {
-    sp_untrue_(code, file, text);
+void sp_refute_(uint64_t code, const char *text) {
+    sp_untrue_(code, text);
     sp_stop_();
 }
 
@@ -174,12 +174,11 @@ bool sp_poll_again_(sp_poll_ *poll) {
     return true;
 }
 
-bool sp_check_poll_(uint64_t code, const char *file, const char *text, const sp_poll_ *poll,
-                    bool held) {
+bool sp_check_poll_(uint64_t code, const char *text, const sp_poll_ *poll, bool held) {
     if (held)
         return true;
     struct buffer detail = {0};
     sp_buffer_printf(&detail, "\n  still false after %lld ms and %" PRIu64 " %s", poll->timeout_ms,
                      poll->tries, poll->tries == 1 ? "try" : "tries");
-    return sp_assertion_failed((struct site){code, file, text}, &detail);
+    return sp_assertion_failed((struct site){code, text}, &detail);
 }

@@ -6,10 +6,10 @@
 
 #include <specpar/checks.h>
 
-/* The first three arguments of every check. */
+/* The first two arguments of every check. */
 struct site {
     uint64_t code;
-    const char *file, *text;
+    const char *text;
 };
 
 static inline unsigned sp_assertion_of(uint64_t code) {

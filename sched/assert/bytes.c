@@ -94,15 +94,14 @@ static bool check_strings(struct site site, struct bytes left, struct bytes righ
     return sp_assertion_failed(site, &detail);
 }
 
-bool sp_check_strings_(uint64_t code, const char *file, const char *text, const char *left,
-                       const char *right) {
-    return sp_check_views_(code, file, text, left, left ? strlen(left) : 0, right,
+bool sp_check_strings_(uint64_t code, const char *text, const char *left, const char *right) {
+    return sp_check_views_(code, text, left, left ? strlen(left) : 0, right,
                            right ? strlen(right) : 0);
 }
 
-bool sp_check_views_(uint64_t code, const char *file, const char *text, const char *left,
-                     size_t left_size, const char *right, size_t right_size) {
-    return check_strings((struct site){code, file, text}, (struct bytes){left, left_size},
+bool sp_check_views_(uint64_t code, const char *text, const char *left, size_t left_size,
+                     const char *right, size_t right_size) {
+    return check_strings((struct site){code, text}, (struct bytes){left, left_size},
                          (struct bytes){right, right_size});
 }
 
@@ -119,12 +118,12 @@ static void add_row(struct buffer *out, const char *label, struct bytes memory, 
     sp_buffer_puts(out, to < memory.size ? " ..." : "");
 }
 
-bool sp_check_memory_(uint64_t code, const char *file, const char *text, const void *left,
-                      const void *right, size_t size) {
+bool sp_check_memory_(uint64_t code, const char *text, const void *left, const void *right,
+                      size_t size) {
     struct buffer detail = {0};
     if (size > PTRDIFF_MAX) {
         sp_buffer_puts(&detail, "\n  the size is negative, too large for an object, or not whole");
-        return sp_assertion_failed((struct site){code, file, text}, &detail);
+        return sp_assertion_failed((struct site){code, text}, &detail);
     }
     bool readable = size == 0 || (left && right);
     bool equal = size == 0 || (readable && memcmp(left, right, size) == 0);
@@ -138,7 +137,7 @@ bool sp_check_memory_(uint64_t code, const char *file, const char *text, const v
         int indent = (int)(strlen(LEFT_LINE) - 1 + (from ? 4 : 0) + 3 * (at - from));
         sp_buffer_printf(&detail, "\n%*s^ they differ at offset %zu of %zu", indent, "", at, size);
     }
-    return sp_assertion_failed((struct site){code, file, text}, &detail);
+    return sp_assertion_failed((struct site){code, text}, &detail);
 }
 
 static void add_object(struct buffer *out, const char *label, const char *shown) {
@@ -149,10 +148,9 @@ static void add_object(struct buffer *out, const char *label, const char *shown)
     sp_buffer_puts(out, kept < size ? "..." : "");
 }
 
-bool sp_unequal_(uint64_t code, const char *file, const char *text, const char *left,
-                 const char *right) {
+bool sp_unequal_(uint64_t code, const char *text, const char *left, const char *right) {
     struct buffer detail = {0};
     add_object(&detail, LEFT_LINE, left);
     add_object(&detail, RIGHT_LINE, right);
-    return sp_assertion_failed((struct site){code, file, text}, &detail);
+    return sp_assertion_failed((struct site){code, text}, &detail);
 }

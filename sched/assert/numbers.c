@@ -214,8 +214,8 @@ static long double distance_of(sp_number_ left, sp_number_ right) {
     return distance >= DBL_MIN && distance <= DBL_MAX ? (double)distance : distance;
 }
 
-bool sp_check_near_(uint64_t code, const char *file, const char *text, sp_number_ left,
-                    sp_number_ right, sp_number_ tolerance) {
+bool sp_check_near_(uint64_t code, const char *text, sp_number_ left, sp_number_ right,
+                    sp_number_ tolerance) {
     sp_number_ a = left, b = right;
     bool finite = make_finite(&a.real, &b.real) && make_finite(&a.imaginary, &b.imaginary);
     if (finite && is_within(a, b, tolerance))
@@ -234,12 +234,12 @@ bool sp_check_near_(uint64_t code, const char *file, const char *text, sp_number
     }
     if (isinf(distance) && tolerance.real == (sp_real_)distance)
         sp_buffer_puts(&detail, "\n  an infinity is near only itself");
-    return sp_assertion_failed((struct site){code, file, text}, &detail);
+    return sp_assertion_failed((struct site){code, text}, &detail);
 }
 
-bool sp_check_reals_(uint64_t code, const char *file, const char *text, long double left,
-                     long double right, long double tolerance) {
-    return sp_check_near_(code, file, text, (sp_number_){.real = (sp_real_)left},
+bool sp_check_reals_(uint64_t code, const char *text, long double left, long double right,
+                     long double tolerance) {
+    return sp_check_near_(code, text, (sp_number_){.real = (sp_real_)left},
                           (sp_number_){.real = (sp_real_)right},
                           (sp_number_){.real = (sp_real_)tolerance});
 }

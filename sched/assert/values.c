@@ -122,8 +122,8 @@ static bool fail(struct site site, const struct value *left, const struct value 
     return sp_assertion_failed(site, &detail);
 }
 
-bool sp_check_values_(uint64_t code, const char *file, const char *text, ...) {
-    struct site site = {code, file, text};
+bool sp_check_values_(uint64_t code, const char *text, ...) {
+    struct site site = {code, text};
     struct value left = {0}, right = {0};
     va_list arguments;
     va_start(arguments, text);

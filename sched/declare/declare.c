@@ -91,13 +91,19 @@ void sp_declare_context_(sp_node **slot, sp_node **parent, const char *text, con
         push(&sp_node_at_(parent)->children, fill(slot, context));
 }
 
-void sp_declare_test_(sp_node **parent, const char *text, const char *file, uint64_t where,
-                      sp_code_ body, sp_options_ options) {
-    sp_node test = declared(DECLARED_TEST, text, file, where);
-    test.code = body;
-    test.options = options;
-    if (is_in_time(&test) && fits(&test, 1))
-        push_copy(&sp_node_at_(parent)->children, &test);
+/* Every spec passes all the entries of its executable or library, so the first is marked. */
+void sp_declare_tests_(sp_entry_ *first, const sp_entry_ *end) {
+    static const char taken[] = "";
+    if (first->text == taken)
+        return;
+    for (const sp_entry_ *entry = first; entry < end; entry++) {
+        sp_node test = declared(DECLARED_TEST, entry->text, entry->file, entry->where);
+        test.code = entry->body;
+        test.options = entry->options;
+        if (test.code && is_in_time(&test) && fits(&test, 1))
+            push_copy(&sp_node_at_(entry->parent)->children, &test);
+    }
+    first->text = taken;
 }
 
 void sp_declare_rows_(sp_node **parent, const char *text, const char *file, uint64_t where,

@@ -50,15 +50,29 @@ SP_TEST(inner, a) {}
 END
     printf '#include <specpar/specpar.h>\nSP_SPEC(x);\nSP_TEST(x, only) {}\n' >b.c
     local compiler flags collect='-ffunction-sections -fdata-sections -Wl,--gc-sections'
+    gcc -c -w '-D__has_attribute(name)=0' -I"$SOURCE_DIR/include" b.c # as an old compiler would
+    gcc -shared -fPIC -I"$SOURCE_DIR/include" b.c -o b.so
     for compiler in gcc clang; do
-        for flags in 'a.c b.c' "-O2 $collect b.c a.c" "-O2 -flto $collect a.c b.c" '-fsanitize=address b.c a.c'; do
-            [[ $compiler$flags != clang*-flto* ]] || flags+=' -fuse-ld=lld' # ld would need a plugin
+        for flags in 'a.c b.c' "-O2 $collect b.c a.c" "-O2 -flto $collect a.c b.c" '-fsanitize=address b.c a.c' \
+            "-O2 $collect,-z,start-stop-gc -fuse-ld="{bfd,lld,mold}' a.c b.c' "-O2 $collect -fuse-ld=gold a.c b.c" \
+            "-O2 -flto -flto-partition=max $collect,-z,start-stop-gc a.c b.c" 'a.c b.o' 'a.c -Wl,--no-as-needed ./b.so'; do
+            [[ $compiler$flags != clang*-flto* ]] || flags="${flags/ -flto-partition=max/=thin} -fuse-ld=lld" # ld would need a plugin
             # shellcheck disable=SC2086 # several flags
             CC=$compiler JEMALLOC=0 compile suite -include errno.h $flags
             expect_equal "$(./suite -j1 --tap | sed -n 's/^ok [0-9]* - //p' | xargs)" \
                 'z/EINVAL z/linux z/inner/a z/a y/b x/only' "the order with $compiler $flags"
         done
     done
+}
+
+test_a_link_that_discards_the_tests_fails() {
+    only_once
+    printf '#include <specpar/specpar.h>\nSP_SPEC(x);\nSP_TEST(x, fails) { sp_fail("ran"); }\n' >x.c
+    echo 'SECTIONS { /DISCARD/ : { *(sp_tests) } } INSERT AFTER .data;' >discard.ld
+    run compile suite x.c -fuse-ld=lld -Wl,-T,discard.ld
+    ((status)) || run ./suite # an old compiler uses no section
+    expect_status 1
+    grep -qE 'sp_tests|ran' "$OUT" "$ERR" || fail 'neither the link nor the test failed'
 }
 
 test_a_resource_is_shared_between_c_and_cxx_files() {
