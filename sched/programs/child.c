@@ -169,6 +169,12 @@ static void watch(struct child_run *child, pid_t pid, struct pollfd polled[3]) {
     take_the_rest(child, &unread[1], true);
 }
 
+/* A killed server has its port until it is gone, and the next spec may be waiting for the lock. */
+static void await_group(pid_t group) {
+    for (uint64_t pause = MILLISECOND / 20; pause < GRACE && kill(-group, 0) == 0; pause *= 2)
+        sp_nap(pause);
+}
+
 void sp_child_run(struct child_run *child) {
     pid_t pid = start(child);
     child->status = -1;
@@ -181,9 +187,12 @@ void sp_child_run(struct child_run *child) {
                                   {process, POLLIN, 0}};
         watch(child, pid, polled);
         /* Until it is waited for, the group's id cannot be another's. */
-        if (!child->leaves_others || child->timed_out || process < 0)
+        bool ends_group = !child->leaves_others || child->timed_out || process < 0;
+        if (ends_group)
             kill(-pid, SIGKILL);
         waitpid(pid, &ending, 0);
+        if (ends_group)
+            await_group(pid);
         close(process);
         if (WIFEXITED(ending) && !child->timed_out && process >= 0)
             child->status = WEXITSTATUS(ending);

@@ -82,7 +82,7 @@ static char *obstacle(const struct job *job) {
     if (runner->stopping)
         return sp_copy("the run was stopped");
     if (sp_job_failed_fixture(job))
-        return sp_format("its fixture's setup '%s' did not pass", sp_job_failed_fixture(job));
+        return sp_format("it needs '%s', which did not pass", sp_job_failed_fixture(job));
     return job->now.lost_resource ? sp_copy("a resource failed") : NULL;
 }
 

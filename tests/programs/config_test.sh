@@ -187,4 +187,13 @@ END
     expect_no_match "tidy.*(break|fail)"
 }
 
+test_what_a_program_leaves_in_its_group_is_gone_before_its_lock_is() {
+    # Much memory makes an end slow.
+    script leaves 'mkfifo ready' "perl -e '\$x = q(x) x 3e8; open F, q(>ready); print F \$\$; close F; sleep' &" 'cat ready >pid'
+    script next '! kill -0 "$(cat pid)"'
+    config <<<'{version: 1, programs: [{path: leaves, locks: [port]}, {path: next, locks: [port]}]}'
+    results -j2 --in-order
+    expect_totals 2 0 0
+}
+
 run_tests "$@"
