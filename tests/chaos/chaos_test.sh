@@ -21,7 +21,7 @@ objects() {
 }
 
 judge() {
-    run jq -nr -f "$TEST_DIR/oracle.jq" --rawfile script script --rawfile journal journal \
+    run jq -nr -f "$TEST_DIR/${oracle:-oracle.jq}" --rawfile script script --rawfile journal journal \
         --argjson status 1 --argjson limit 200 events
 }
 
@@ -42,6 +42,19 @@ test_the_oracle_objects_to_each_kind_of_mistake() {
     objects 'do not pair up' journal /B:finalize_spec/d
     objects 'not started and stopped once' journal /r1.stop/d
     objects 'B overlapped A' journal '/enter B:before_spec/a leave A/t0 1'
+}
+
+test_the_oracle_of_programs_objects_too() {
+    local oracle=programs.jq
+    printf '%s\n' -j2 'p0 failed status plain' 'p1 passed none plain' >script
+    ln -s /bin/false p0 && ln -s /bin/true p1 && : >journal
+    run "$SPEC_PAR" --json events --programs p0 p1
+    judge
+    expect_equal "$(cat "$OUT" "$ERR")" 'figures 2 1 0'
+    objects 'p0 is passed, not failed' events '/"result".*"p0"/s/"failed"/"passed"/'
+    objects 'p1 has 2 results' events '/"result".*"p1"/p'
+    objects 'BROKEN p0: data is held' events '/"result".*"p0"/s/"output":""/"output":"BROKEN p0: data is held"/'
+    objects 'the status is 1, not 0' script 's/failed/passed/'
 }
 
 run_tests "$@"

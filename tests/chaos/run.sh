@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # usage: run.sh N [FIRST_SEED]
-# Runs N random suites, and has oracle.jq judge each. What a wrong one left is kept in
-# $BUILD_DIR/chaos/SEED; its `script`, after the first line, can be cut down for tests/runner's puppet.
+# Runs N random suites, and has an oracle judge each. Every fourth is of other people's programs. What
+# a wrong one left is kept in $BUILD_DIR/chaos/SEED. For specs in C its `script`, after the first line,
+# can be cut down for tests/runner's puppet.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -14,23 +15,32 @@ if [[ ! $count =~ ^[1-9][0-9]{0,8}$ || ! $first =~ ^(0|[1-9][0-9]{0,8})$ ]]; the
 fi
 # shellcheck source=tests/runner/leftovers.sh
 source "$here/../runner/leftovers.sh"
+# shellcheck source=tests/programs/samples.sh
+source "$here/../programs/samples.sh"
+# shellcheck source=tests/chaos/programs.sh
+source "$here/programs.sh"
 
 # try LIMIT_MS: runs the suite of $CHAOS_SEED here, and writes the file `verdict`.
 try() {
-    local status=0 options
+    local status=0 options oracle=oracle.jq
     export CHAOS_LIMIT_MS=$1 SPECPAR_RECORDS_DIR=$PWD/records
     rm -rf ./* .spec-par
     mkdir tmp
     : >journal
-    "$suite" --script >script
+    if ((CHAOS_SEED % 4)); then
+        "$suite" --script >script
+    else
+        write_programs && oracle=programs.jq
+    fi
     read -ra options <script
-    JOURNAL=/dev/fd/9 TMPDIR=$PWD/tmp timeout -k 5 120 "$build/spec-par" --json - "${options[@]}" "$suite" \
+    [[ $oracle == programs.jq ]] || options+=("$suite")
+    JOURNAL=/dev/fd/9 TMPDIR=$PWD/tmp timeout -k 5 120 "$build/spec-par" --json - "${options[@]}" \
         >events 2>console 9>>journal || status=$?
     processes_of "$PWD/tmp" >processes
     {
         sed 's/^/a process was left: /' processes
         files_of tmp | sed 's/^/a file was left: /'
-        jq -nr -f "$here/oracle.jq" --rawfile script script --rawfile journal journal \
+        jq -nr -f "$here/$oracle" --rawfile script script --rawfile journal journal \
             --argjson status "$status" --argjson limit "$1" events 2>&1 || echo "the oracle failed"
     } >verdict
     [[ ! -s processes ]] || xargs kill -KILL <processes || true
@@ -66,6 +76,8 @@ else
 fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+export CHAOS_SAMPLES=$work
+for name in check cmocka gtest; do build_sample $name "$work/${name/gtest/googletest}"; done
 lanes=$(nproc)
 for ((lane = 0; lane < lanes; lane++)); do
     for ((seed = first + lane; seed < first + count; seed += lanes)); do

@@ -2,14 +2,13 @@
 # What the tests of other programs share.
 # shellcheck source=tests/lib.sh
 source "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/programs/samples.sh
+source "$SOURCE_DIR/tests/programs/samples.sh"
 
 # sample check|cmocka|gtest: copies here a program of that framework, built on first use.
 sample() {
-    local built=$scratch_root/with_$1 source compiler=cc flags
-    source=$(compgen -G "$SOURCE_DIR/tests/programs/samples/with_$1.c*")
-    [[ $1 != gtest ]] || compiler=c++
-    read -ra flags <<<"$(/usr/bin/pkg-config --cflags --libs "$1")"
-    [[ -x $built ]] || PATH=/usr/bin "$compiler" -o "$built" "$source" "${flags[@]}"
+    local built=$scratch_root/with_$1
+    [[ -x $built ]] || build_sample "$1" "$built"
     cp "$built" .
 }
 
