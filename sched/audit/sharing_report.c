@@ -56,11 +56,6 @@ void sp_thing_lock_name(const char *name, struct buffer *text) {
         sp_buffer_add(text, isalnum((unsigned char)*at) || *at == '.' || *at == '_' ? at : "-", 1);
 }
 
-static int by_spec(const void *left, const void *right) {
-    uint32_t a = ((const struct touch *)left)->spec, b = ((const struct touch *)right)->spec;
-    return (a > b) - (a < b);
-}
-
 static struct shared_place sum_up(const struct conflict *conflicts, uint32_t count) {
     struct shared_place place = {.name = sp_copy(conflicts->thing->name)};
     uint32_t total = 0;
@@ -71,17 +66,9 @@ static struct shared_place sum_up(const struct conflict *conflicts, uint32_t cou
         for (uint32_t i = 0; i < conflict->party_count; i++)
             *APPEND(place.parties, total) = conflict->parties[i];
     }
-    if (total)
-        qsort(place.parties, total, sizeof *place.parties, by_spec);
-    for (uint32_t i = 0; i < total; i++) {
-        struct touch touch = place.parties[i];
-        if (!place.party_count || place.parties[place.party_count - 1].spec != touch.spec)
-            place.parties[place.party_count++] = touch;
-        struct touch *last = &place.parties[place.party_count - 1];
-        *last = (struct touch){touch.spec, last->acts | touch.acts,
-                               last->source == NONE ? touch.source : last->source};
-        place.dependant = !place.dependant && last->source != NONE ? last : place.dependant;
-    }
+    place.party_count = sp_touches_merge(place.parties, total);
+    for (uint32_t i = 0; i < place.party_count && !place.dependant; i++)
+        place.dependant = place.parties[i].source != NONE ? &place.parties[i] : NULL;
     if (count > 1 && strcmp(place.name, conflicts[count - 1].thing->name) != 0)
         sp_buffer_printf(&place.title, "%u paths in ", count);
     sp_thing_describe(place.name, &place.title);

@@ -53,21 +53,19 @@ bool sp_is_marked(const struct variable *variable, const char *pattern) {
            (variable->place.file && matches(wanted, basename(variable->place.file)));
 }
 
+static struct holdings holdings_of(const struct audited_spec *spec) {
+    return (struct holdings){spec->claims, spec->locks, spec->claim_count, spec->lock_count};
+}
+
+static uint32_t capacity_of(const void *resources, uint32_t index) {
+    return ((const struct audited_resource *)resources)[index].capacity;
+}
+
 /* For two specs of one executable. Their claims index `resources`. */
 static bool may_share_process(const struct audited_spec *a, const struct audited_spec *b,
                               const struct audited_resource *resources) {
-    if (a == b || a->keeps_apart || b->keeps_apart)
-        return false;
-    for (uint32_t i = 0; i < a->lock_count; i++)
-        for (uint32_t j = 0; j < b->lock_count; j++)
-            if (a->locks[i] == b->locks[j])
-                return false;
-    for (const struct claim *x = a->claims; x && x < a->claims + a->claim_count; x++)
-        for (const struct claim *y = b->claims; y && y < b->claims + b->claim_count; y++)
-            if (x->resource == y->resource && (!sp_claims_may_overlap(x->contract, y->contract) ||
-                                               resources[x->resource].capacity == 1))
-                return false;
-    return true;
+    return a != b && !a->keeps_apart && !b->keeps_apart &&
+           sp_holdings_may_overlap(holdings_of(a), holdings_of(b), resources, capacity_of);
 }
 
 /* A writer that is dropped raced with nobody, so it is not missed when later ones are judged. */

@@ -160,9 +160,7 @@ int sp_as_only_thread(int (*call)(int), int argument) {
     if (result == 0 || errno != EINVAL || !sp_under_tsan() || !__sanitizer_sandbox_on_notify)
         return result;
     /* TSan heeds the notice only once the program has started a thread. */
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, do_nothing, NULL) == 0)
-        pthread_join(thread, NULL);
+    sanitizer_threads();
     __sanitizer_sandbox_on_notify(NULL);
     /* A thread stays for a moment after it has been joined. */
     for (uint64_t pause = MILLISECOND / 16; (result = call(argument)) != 0 && pause < SECOND;

@@ -1,6 +1,6 @@
 #include "sched/footprint/conflicts.h"
 
-#include "contracts/contract.h"
+#include "contracts/claim.h"
 #include "sched/base/file.h"
 #include "sched/base/memory.h"
 
@@ -9,8 +9,7 @@
 #include <string.h>
 
 void sp_judge_open(struct overlap_judge *judge) {
-    const char *places[] = {"/tmp", "/var/tmp",       "/dev/shm",    "/dev/mqueue",
-                            ".",    getenv("TMPDIR"), getenv("HOME")};
+    const char *places[] = {SCRATCH_DIRECTORIES(getenv("TMPDIR")), "/dev/shm", "/dev/mqueue", "."};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         char *real = places[i] ? realpath(places[i], NULL) : NULL;
         if (real && real[1])
@@ -54,21 +53,20 @@ bool sp_is_ordered(struct overlap_judge *judge, uint32_t earlier, uint32_t later
     return judge->is_earlier[earlier];
 }
 
+static struct holdings holdings_of(const struct planned_spec *spec) {
+    return (struct holdings){spec->claims, spec->locks, spec->claim_count, spec->lock_count};
+}
+
+static uint32_t capacity_of(const void *resources, uint32_t index) {
+    return ((const struct planned_resource *)resources)[index].resource->capacity;
+}
+
 bool sp_may_overlap(struct overlap_judge *judge, uint32_t one, uint32_t other) {
     const struct planned_spec *a = &judge->plan->specs[one], *b = &judge->plan->specs[other];
-    if (a == b || a->isolate || b->isolate)
-        return false;
-    for (uint32_t i = 0; i < a->lock_count; i++)
-        for (uint32_t j = 0; j < b->lock_count; j++)
-            if (a->locks[i] == b->locks[j])
-                return false;
-    for (uint32_t i = 0; i < a->claim_count; i++)
-        for (uint32_t j = 0; j < b->claim_count; j++)
-            if (a->claims[i].resource == b->claims[j].resource &&
-                (!sp_claims_may_overlap(a->claims[i].contract, b->claims[j].contract) ||
-                 judge->plan->resources[a->claims[i].resource].resource->capacity == 1))
-                return false;
-    return !sp_is_ordered(judge, one, other) && !sp_is_ordered(judge, other, one);
+    return a != b && !a->isolate && !b->isolate &&
+           sp_holdings_may_overlap(holdings_of(a), holdings_of(b), judge->plan->resources,
+                                   capacity_of) &&
+           !sp_is_ordered(judge, one, other) && !sp_is_ordered(judge, other, one);
 }
 
 /* A glob that does not start at the root may start after any slash. */

@@ -134,20 +134,25 @@ static bool needs_it(const struct touch *touch) {
            (!(touch->acts & ACT_REMOVE) || touch->acts & ACT_READ);
 }
 
-static void merge_touches(const struct footprints *footprints, struct shared_thing *thing) {
-    qsort(thing->touches, thing->touch_count, sizeof *thing->touches, by_spec);
+uint32_t sp_touches_merge(struct touch *touches, uint32_t total) {
+    if (total)
+        qsort(touches, total, sizeof *touches, by_spec);
     uint32_t count = 0;
-    for (const struct touch *touch = thing->touches; touch < thing->touches + thing->touch_count;
-         touch++) {
-        struct touch *last = count ? &thing->touches[count - 1] : NULL;
-        if (last && last->spec == touch->spec)
-            *last = (struct touch){last->spec, last->acts | touch->acts,
-                                   last->source == NONE ? touch->source : last->source};
+    for (uint32_t i = 0; i < total; i++) {
+        struct touch *last = count ? &touches[count - 1] : NULL;
+        if (last && last->spec == touches[i].spec)
+            *last = (struct touch){last->spec, last->acts | touches[i].acts,
+                                   last->source == NONE ? touches[i].source : last->source};
         else
-            thing->touches[count++] = *touch;
+            touches[count++] = touches[i];
     }
-    thing->touch_count = count;
-    for (struct touch *touch = thing->touches; touch < thing->touches + count; touch++) {
+    return count;
+}
+
+static void settle_touches(const struct footprints *footprints, struct shared_thing *thing) {
+    thing->touch_count = sp_touches_merge(thing->touches, thing->touch_count);
+    for (struct touch *touch = thing->touches; touch < thing->touches + thing->touch_count;
+         touch++) {
         /* It ran too early. */
         if (touch->acts == ACT_MISS && footprints->specs[touch->spec].has_failed)
             touch->source = thing->maker;
@@ -167,6 +172,6 @@ void sp_footprints_settle(struct footprints *footprints) {
         else if (*thing->name != '@')
             touch_any_address(footprints, thing, acts);
     for (uint32_t i = 0; i < footprints->thing_count; i++)
-        merge_touches(footprints, &footprints->things[i]);
+        settle_touches(footprints, &footprints->things[i]);
     free(acts);
 }

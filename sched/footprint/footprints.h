@@ -66,6 +66,9 @@ struct footprints {
     json_t *indexes; /* by scope and name */
 };
 
+/* Sorts them by spec, and makes one of each spec's. Returns how many are left. */
+uint32_t sp_touches_merge(struct touch *touches, uint32_t count);
+
 void sp_footprints_open(struct footprints *footprints, const struct plan *plan);
 void sp_footprints_add(struct footprints *footprints, struct access access);
 /* After the last: leaves one touch for each spec and thing, with those that follow from others. */

@@ -26,6 +26,9 @@ enum choice {
     CHOICE_NEEDS_FORK /* skipped under --no-fork */
 };
 
+/* Every sandbox has its own view of these. Some may be NULL. */
+#define SCRATCH_DIRECTORIES(temporary) "/tmp", "/var/tmp", (temporary), getenv("HOME")
+
 /* A spec with at least one selected test. */
 struct planned_spec {
     const char *name;

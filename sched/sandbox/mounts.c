@@ -227,7 +227,7 @@ static void mount_fresh(struct holder *holder, const char *path, const char *typ
 }
 
 void sp_mounts_make(struct holder *holder) {
-    const char *const usual[] = {"/tmp", "/var/tmp", holder->host->temporary, getenv("HOME")};
+    const char *const usual[] = {SCRATCH_DIRECTORIES(holder->host->temporary)};
     struct words wanted = {0};
     bool wants_memory = false;
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
