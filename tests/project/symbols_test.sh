@@ -3,7 +3,7 @@
 source "$(dirname "$0")/../lib.sh"
 
 guards='setenv|putenv|unsetenv|clearenv|chdir|fchdir|freopen(64)?|pthread_create|_exit|_Exit|quick_exit'
-guards+='|clock_gettime|pthread_cond_init|__real_[A-Za-z0-9_]+'
+guards+='|clock_gettime|pthread_cond_init|__register_atfork|__real_[A-Za-z0-9_]+'
 sanitizer_hooks='__(asan|lsan|tsan|ubsan|sanitizer)_[a-z_]+'
 
 # Prints what the archives export and should not. ASan adds a __odr_asan name for each global.

@@ -77,6 +77,46 @@ test_fakeroot_alone_and_with_faketime() {
     SEEN='year 2001, user 0' sound_under "${user[@]}" faketime "$PAST" fakeroot
 }
 
+test_a_fork_takes_jemallocs_locks_only_once_there_has_been_a_thread() {
+    has_jemalloc || skip 'it needs jemalloc'
+    cat >forks.c <<'END'
+#include <jemalloc/jemalloc.h>
+#include <pthread.h>
+#include <specpar/specpar.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static _Thread_local int prepared;
+static void prepare(void) { prepared++; }
+static void *idle(void *nothing) { return nothing; }
+static uint64_t lockings(void) {
+    uint64_t count = 1;
+    size_t size = sizeof count;
+    sp_assert_eq(mallctl("epoch", NULL, NULL, &count, size), 0);
+    sp_assert_eq(mallctl("stats.arenas.0.mutexes.base.num_ops", &count, &size, NULL, 0), 0);
+    return count;
+}
+static uint64_t lockings_in_50_forks(void) {
+    uint64_t before = lockings();
+    for (int i = 0; i < 50; i++)
+        if (fork() == 0) _exit(0); else wait(NULL);
+    return lockings() - before;
+}
+SP_SPEC(s, sp_own_process());
+SP_TEST(s, t) {
+    pthread_t thread;
+    pthread_atfork(prepare, NULL, NULL);
+    sp_assert_lt(lockings_in_50_forks(), 50);
+    pthread_create(&thread, NULL, idle, NULL);
+    pthread_join(thread, NULL);
+    sp_assert_ge(lockings_in_50_forks(), 50);
+    sp_assert_eq(prepared, 100);
+}
+END
+    compile forks forks.c
+    run ./forks
+    expect_last_line '1 passed, 0 failed, 0 skipped'
+}
+
 test_a_preloaded_jemalloc() {
     has_jemalloc || skip "built without jemalloc"
     local jemalloc

@@ -1,6 +1,9 @@
-/* Keeps libfaketime from jemalloc. jemalloc reads the clock and makes condition variables with its
- * locks held, from its first call on. libfaketime replaces both functions with ones that allocate,
- * so together they would deadlock before main. Every other caller is passed on.
+/* Stands between jemalloc and three of libc's functions. Every other caller is passed on.
+ *
+ * jemalloc reads the clock and makes condition variables with its locks held, from its first call
+ * on. libfaketime replaces both functions with ones that allocate, so together they would deadlock
+ * before main. It also takes all its locks round a fork, which is a third of the fork's time, and
+ * needless in a process that has never had a second thread.
  *
  * Alone in its object file, so that the linker leaves it out if a sanitizer has the clock. */
 #include "sched/base/imports.h"
@@ -8,9 +11,11 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <time.h>
 
 int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t size)
@@ -20,6 +25,8 @@ int mallctl(const char *name, void *old, size_t *old_size, void *new, size_t siz
  * last may be set by a test's call, so it has the prefix by which an audit knows what is ours. */
 static void *_Atomic next_clock, *_Atomic libc_clock, *_Atomic sp_next_cond_init;
 static _Atomic uintptr_t jemalloc_start, jemalloc_end;
+static atomic_bool is_own_library; /* so that all in that segment is jemalloc's */
+static struct { void (*prepare)(void), (*parent)(void), (*child)(void); } fork_handlers;
 
 static int find_jemalloc(struct dl_phdr_info *library, size_t size, void *unused) {
     (void)size, (void)unused;
@@ -29,6 +36,7 @@ static int find_jemalloc(struct dl_phdr_info *library, size_t size, void *unused
         if (segment->p_type == PT_LOAD && (uintptr_t)mallctl - start < segment->p_memsz) {
             jemalloc_start = start;
             jemalloc_end = start + segment->p_memsz;
+            is_own_library = strstr(library->dlpi_name, "/libjemalloc.so");
         }
     }
     return 0;
@@ -81,3 +89,34 @@ STAND_IN int pthread_cond_init(pthread_cond_t *condition, const pthread_condattr
     return real(condition, attributes);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+/* A fork may change what libc says, so the first handler decides for the others. */
+static _Thread_local bool is_locked;
+
+static void before_fork(void) {
+    is_locked = !__libc_single_threaded;
+    if (is_locked)
+        fork_handlers.prepare();
+}
+
+static void in_parent(void) {
+    if (is_locked)
+        fork_handlers.parent();
+}
+
+static void in_child(void) {
+    if (is_locked)
+        fork_handlers.child();
+}
+
+/* What pthread_atfork calls. */
+STAND_IN int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                               void *library) {
+    __typeof__(__register_atfork) *real = NULL;
+    *(void **)&real = dlsym(RTLD_NEXT, "__register_atfork");
+    if (!is_jemalloc(*(void **)&prepare) || !is_own_library || fork_handlers.prepare || !parent ||
+        !child)
+        return real(prepare, parent, child, library);
+    fork_handlers = (__typeof__(fork_handlers)){prepare, parent, child};
+    return real(before_fork, in_parent, in_child, library);
+}
