@@ -350,6 +350,9 @@ void sp_servers_judge(sp_op *op) {
     bool stops = op->live->code->provider->servers_->stops_after_lease;
     if (!server || server->stopped)
         return;
+    /* One that is dying closes its connections some time before it has a status. */
+    if (!stops)
+        let_settle(server, MAX_SETTLING);
     if (stops || has_ended(server, &(siginfo_t){0}))
         sp_op_stop_servers(op);
 }
