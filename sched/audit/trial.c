@@ -104,7 +104,7 @@ static void destroy(struct reporter *self) {
 
 struct reporter *sp_trial_reporter(struct audit *audit) {
     struct trial_reporter *reporter = sp_alloc(1, sizeof *reporter);
-    *reporter = (struct trial_reporter){{report, destroy}, audit};
+    *reporter = (struct trial_reporter){{report, .destroy = destroy}, audit};
     return &reporter->reporter;
 }
 

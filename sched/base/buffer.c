@@ -16,14 +16,6 @@ char *sp_buffer_reserve(struct buffer *buffer, size_t extra) {
     return buffer->data + buffer->size;
 }
 
-void sp_buffer_add(struct buffer *buffer, const void *bytes, size_t size) {
-    if (!size)
-        return;
-    memcpy(sp_buffer_reserve(buffer, size), bytes, size);
-    buffer->size += size;
-    buffer->data[buffer->size] = '\0';
-}
-
 void sp_buffer_puts(struct buffer *buffer, const char *text) {
     sp_buffer_add(buffer, text, strlen(text));
 }

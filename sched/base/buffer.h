@@ -3,7 +3,9 @@
 #define SCHED_BASE_BUFFER_H
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 struct buffer {
     char *data; /* NULL, or followed by a NUL that `size` does not count */
@@ -12,7 +14,17 @@ struct buffer {
 
 /* Makes room for `extra` more bytes and returns where they go; `size` is unchanged. */
 char *sp_buffer_reserve(struct buffer *buffer, size_t extra);
-void sp_buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+
+static inline void sp_buffer_add(struct buffer *buffer, const void *bytes, size_t size) {
+    if (!size)
+        return;
+    bool fits = buffer->data && buffer->size + size < buffer->capacity;
+    char *end = fits ? buffer->data + buffer->size : sp_buffer_reserve(buffer, size);
+    memcpy(end, bytes, size);
+    end[size] = '\0';
+    buffer->size += size;
+}
+
 void sp_buffer_puts(struct buffer *buffer, const char *text);
 __attribute__((format(printf, 2, 3))) void sp_buffer_printf(struct buffer *buffer,
                                                             const char *format, ...);

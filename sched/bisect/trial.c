@@ -131,7 +131,7 @@ static bool watch(struct reporter *self, const struct event *event, struct buffe
 static enum exit_status run_plan(const struct bisect_trial *trial, struct session *session,
                                  struct buffer *message) {
     const struct suspect *test = &trial->failure->test;
-    struct test_observer observer = {{watch, NULL}, test, SP_NOT_RUN, message};
+    struct test_observer observer = {{watch, .destroy = NULL}, test, SP_NOT_RUN, message};
     enum exit_status status = sp_session_run(session, (struct reporter *[]){&observer.reporter}, 1);
     if (sp_signals_interruption() || status == STATUS_ENVIRONMENT)
         return STATUS_ENVIRONMENT;

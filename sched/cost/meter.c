@@ -238,6 +238,6 @@ static void destroy(struct reporter *self) {
 
 struct reporter *sp_cost_meter(struct cost *cost, int mode) {
     struct meter *meter = sp_alloc(1, sizeof *meter);
-    *meter = (struct meter){.reporter = {report, destroy}, .cost = cost, .mode = mode};
+    *meter = (struct meter){.reporter = {report, .destroy = destroy}, .cost = cost, .mode = mode};
     return &meter->reporter;
 }

@@ -259,7 +259,7 @@ static void destroy(struct reporter *self) {
 
 struct reporter *sp_history_reporter(const struct history *history) {
     struct recorder *recorder = sp_alloc(1, sizeof *recorder);
-    recorder->reporter = (struct reporter){report, destroy};
+    recorder->reporter = (struct reporter){report, destroy, 1U << EVENT_STEP};
     recorder->history = history;
     recorder->executables = sp_alloc(history->executable_count, sizeof *recorder->executables);
     return &recorder->reporter;

@@ -57,11 +57,3 @@ void sp_result_path(const struct event *event, struct buffer *path) {
     if (result->label)
         sp_buffer_printf(path, "%s(%s)", result->node == NONE ? "" : "/", result->label);
 }
-
-void sp_totals_add(struct totals *totals, sp_outcome outcome) {
-    totals->passed += outcome == SP_PASSED || outcome == SP_FLAKY;
-    totals->flaky += outcome == SP_FLAKY;
-    totals->failed += outcome == SP_FAILED;
-    totals->skipped += outcome == SP_SKIPPED;
-    totals->not_run += outcome == SP_NOT_RUN;
-}

@@ -123,6 +123,7 @@ struct reporter {
      * with status 4, and this reporter gets no more events. */
     bool (*report)(struct reporter *self, const struct event *event, struct buffer *error);
     void (*destroy)(struct reporter *self);
+    uint32_t ignored; /* a bit for each kind of event that it need not be given */
 };
 
 /* "before_spec", "open_namespace" and so on. */
@@ -132,6 +133,13 @@ const char *sp_outcome_name(sp_outcome outcome);
 /* Appends a result's path: the node's, then "(label)" as a last part if it has a label. An
  * inner test's name stands in place of the node's own. */
 void sp_result_path(const struct event *event, struct buffer *path);
-void sp_totals_add(struct totals *totals, sp_outcome outcome);
+
+static inline void sp_totals_add(struct totals *totals, sp_outcome outcome) {
+    totals->passed += outcome == SP_PASSED || outcome == SP_FLAKY;
+    totals->flaky += outcome == SP_FLAKY;
+    totals->failed += outcome == SP_FAILED;
+    totals->skipped += outcome == SP_SKIPPED;
+    totals->not_run += outcome == SP_NOT_RUN;
+}
 
 #endif

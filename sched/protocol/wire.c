@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-void sp_put_u32(struct buffer *bytes, uint32_t value) {
-    sp_buffer_add(bytes, &value, sizeof value);
-}
-
 void sp_put_u64(struct buffer *bytes, uint64_t value) {
     sp_buffer_add(bytes, &value, sizeof value);
 }
@@ -16,16 +12,6 @@ void sp_put_string(struct buffer *bytes, const char *text) {
     size_t size = text ? strlen(text) + 1 : 0;
     sp_put_u32(bytes, (uint32_t)size);
     sp_buffer_add(bytes, text, size);
-}
-
-const char *sp_get_bytes(struct reader *reader, size_t size) {
-    reader->bad |= size > reader->left;
-    if (reader->bad)
-        return NULL;
-    const char *bytes = reader->next;
-    reader->next += size;
-    reader->left -= size;
-    return bytes;
 }
 
 const char *sp_get_string(struct reader *reader) {
@@ -39,14 +25,6 @@ const char *sp_get_name(struct reader *reader) {
     const char *text = sp_get_string(reader);
     reader->bad |= !text;
     return text ? text : "";
-}
-
-uint32_t sp_get_u32(struct reader *reader) {
-    uint32_t value = 0;
-    const char *bytes = sp_get_bytes(reader, sizeof value);
-    if (bytes)
-        memcpy(&value, bytes, sizeof value);
-    return value;
 }
 
 uint64_t sp_get_u64(struct reader *reader) {

@@ -178,7 +178,6 @@ static bool flush(struct console *console, const struct event *event, struct buf
 static bool is_flush_due(const struct console *console, const struct event *event) {
     bool is_late = event->time - console->flushed_at >= FLUSH_MS * MILLISECOND;
     switch (event->kind) {
-    case EVENT_STEP:
     case EVENT_SPEC_ENDED:
         return false;
     case EVENT_RESULT:
@@ -222,7 +221,7 @@ static void destroy(struct reporter *self) {
 
 struct reporter *sp_console_reporter(const struct console_options *options) {
     struct console *console = sp_alloc(1, sizeof *console);
-    console->reporter = (struct reporter){report, destroy};
+    console->reporter = (struct reporter){report, destroy, 1U << EVENT_STEP};
     console->options = *options;
     console->sheet = (struct sheet){.stream = options->stream, .color = options->color};
     return &console->reporter;

@@ -26,6 +26,7 @@ static void destroy(struct reporter *self) {
 
 struct reporter *sp_error_reporter(FILE *stream, bool color) {
     struct errors *errors = sp_alloc(1, sizeof *errors);
-    *errors = (struct errors){{report, destroy}, {.stream = stream, .color = color}};
+    *errors = (struct errors){{report, destroy, ~(1U << EVENT_ERROR)},
+                              {.stream = stream, .color = color}};
     return &errors->reporter;
 }

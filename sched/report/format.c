@@ -36,6 +36,6 @@ static void destroy(struct reporter *reporter) {
 
 struct reporter *sp_format_reporter(struct format *format, struct destination *destination) {
     struct format_reporter *self = sp_alloc(1, sizeof *self);
-    *self = (struct format_reporter){{report, destroy}, format, destination, {0}};
+    *self = (struct format_reporter){{report, .destroy = destroy}, format, destination, {0}};
     return &self->reporter;
 }

@@ -112,7 +112,7 @@ static void destroy(struct format *self) {
 
 struct format *sp_github_format(const char *workspace) {
     struct github *github = sp_alloc(1, sizeof *github);
-    github->format = (struct format){add, destroy};
+    github->format = (struct format){add, .destroy = destroy};
     github->workspace = workspace ? realpath(workspace, NULL) : NULL;
     return &github->format;
 }

@@ -110,6 +110,6 @@ static void destroy(struct reporter *self) {
 
 struct reporter *sp_hint_reporter(FILE *stream) {
     struct hint *hint = sp_alloc(1, sizeof *hint);
-    *hint = (struct hint){.reporter = {report, destroy}, .stream = stream};
+    *hint = (struct hint){.reporter = {report, .destroy = destroy}, .stream = stream};
     return &hint->reporter;
 }

@@ -185,7 +185,7 @@ static void destroy(struct format *self) {
 
 struct format *sp_html_format(void) {
     struct html *html = sp_alloc(1, sizeof *html);
-    html->format = (struct format){add, destroy};
+    html->format = (struct format){add, .destroy = destroy};
     html->data = sp_html_data_new();
     return &html->format;
 }

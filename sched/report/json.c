@@ -154,6 +154,6 @@ static void destroy(struct format *self) {
 
 struct format *sp_json_format(void) {
     struct format *format = sp_alloc(1, sizeof *format);
-    *format = (struct format){add, destroy};
+    *format = (struct format){add, .destroy = destroy};
     return format;
 }

@@ -337,7 +337,7 @@ static void destroy(struct format *self) {
 
 struct format *sp_junit_format(bool files) {
     struct junit *junit = sp_alloc(1, sizeof *junit);
-    junit->format = (struct format){add, destroy};
+    junit->format = (struct format){add, .destroy = destroy};
     junit->files = files;
     junit->suites.writer = writer_to(&junit->suites.xml);
     junit->cases.writer = writer_to(&junit->cases.xml);

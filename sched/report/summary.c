@@ -219,7 +219,7 @@ static void destroy(struct reporter *self) {
 
 struct reporter *sp_summary_reporter(const struct console_options *options) {
     struct summary *summary = sp_alloc(1, sizeof *summary);
-    summary->reporter = (struct reporter){report, destroy};
+    summary->reporter = (struct reporter){report, destroy, 1U << EVENT_STEP};
     summary->options = *options;
     summary->sheet = (struct sheet){.stream = options->stream, .color = options->color};
     return &summary->reporter;

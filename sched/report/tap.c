@@ -148,6 +148,7 @@ static void destroy(struct reporter *self) {
 
 struct reporter *sp_tap_reporter(FILE *stream, bool verbose) {
     struct tap *tap = sp_alloc(1, sizeof *tap);
-    *tap = (struct tap){.reporter = {report, destroy}, .sheet.stream = stream, .verbose = verbose};
+    *tap = (struct tap){
+        .reporter = {report, .destroy = destroy}, .sheet.stream = stream, .verbose = verbose};
     return &tap->reporter;
 }

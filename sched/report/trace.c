@@ -162,6 +162,6 @@ static void destroy(struct format *self) {
 
 struct format *sp_trace_format(void) {
     struct trace *trace = sp_alloc(1, sizeof *trace);
-    trace->format = (struct format){add, destroy};
+    trace->format = (struct format){add, .destroy = destroy};
     return &trace->format;
 }

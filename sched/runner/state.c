@@ -36,8 +36,10 @@ void sp_emit(struct runner *runner, struct event *event) {
     event->time = event->step ? event->step->end : sp_run_time(runner, runner->now);
     for (size_t i = 0; i < runner->reporter_count; i++) {
         struct reporter *reporter = runner->reporters[i];
+        if (!reporter || reporter->ignored >> event->kind & 1)
+            continue;
         struct buffer error = {0};
-        if (reporter && !reporter->report(reporter, event, &error))
+        if (!reporter->report(reporter, event, &error))
             drop_reporter(runner, i, event, &error);
     }
 }

@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define LINGER (MILLISECOND / 10)
+#define LINGER (MILLISECOND / 40)
 
 enum {
     SMALLEST_STACK = 8 * 1024 * 1024, /* what a test would have on a main thread */
