@@ -160,4 +160,21 @@ test_a_namespace_with_a_replication_slot_in_use_is_dropped() {
     expect_status 0
 }
 
+is_starting() {
+    [[ $(psql -XAt -d "$(cat held)" -c "SELECT count(*) FROM pg_locks WHERE locktype = 'object'") == 1 ]]
+}
+
+# The delay comes after the server has let the client in, and before it lists the session.
+test_a_namespace_is_dropped_though_a_client_was_still_starting() {
+    local client
+    hold
+    PGOPTIONS='-c post_auth_delay=2' psql -Xq -d "$(cat held)" -c 'SELECT pg_sleep(60)' 2>client.err &
+    client=$!
+    wait_until is_starting
+    release
+    wait "$client" || true
+    expect_status 0
+    expect_text 'administrator command' client.err
+}
+
 run_tests "$@"

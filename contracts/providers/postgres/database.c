@@ -87,15 +87,39 @@ static int signal_sessions(struct pg_link *link, const char *name) {
         query_about(link, name, "SELECT pg_terminate_backend(pid)" SESSIONS " WHERE may"));
 }
 
+static void pause_briefly(void) {
+    nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+}
+
+/* A client that was let in is no session until it has started. Meanwhile it has locked its
+ * database, whose id is the objid. */
+#define STARTING                                                                                   \
+    " FROM pg_lock_status() WHERE classid = 1262 AND mode = 'RowExclusiveLock' AND granted"
+
+/* Only for those that are starting now: later ones are refused, and may never stop trying. */
+static bool await_starting_clients(struct pg_link *link, const char *name) {
+    PGresult *clients = query_about(
+        link, name, "SELECT virtualtransaction" STARTING " AND objid = (SELECT oid FROM d)");
+    int left = clients ? 0 : -1;
+    for (int i = 0; left == 0 && i < PQntuples(clients); i++)
+        while ((left = sp_pg_count(sp_pg_query(link,
+                                               "SELECT" STARTING " AND virtualtransaction = '%s'",
+                                               PQgetvalue(clients, i, 0)))) > 0)
+            pause_briefly();
+    PQclear(clients);
+    return left == 0;
+}
+
 /* DROP DATABASE's FORCE would do, but it polls only every 100 ms, even for a session that is just
  * closing, and it refuses an ordinary role while autovacuum is at work. */
 static bool shut_out_sessions(struct pg_link *link, const char *name) {
-    if (!sp_pg_done(
-            sp_pg_query(link, "ALTER DATABASE %s ALLOW_CONNECTIONS false IS_TEMPLATE false", name)))
+    if (!sp_pg_done(sp_pg_query(link, "ALTER DATABASE %s ALLOW_CONNECTIONS false IS_TEMPLATE false",
+                                name)) ||
+        !await_starting_clients(link, name))
         return false;
     int left;
     while ((left = signal_sessions(link, name)) > 0)
-        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+        pause_briefly();
     return left == 0;
 }
 
@@ -138,6 +162,7 @@ static bool is_vacant(struct pg_link *link, const char *name) {
            sp_pg_count(
                sp_pg_query(link,
                            "SELECT FROM pg_database WHERE datname = '%s' AND oid NOT IN (SELECT "
+                           "objid" STARTING " UNION ALL SELECT "
                            "datid FROM pg_stat_get_activity(NULL) WHERE datid IS NOT NULL"
                            " UNION ALL SELECT dbid FROM pg_prepared_xact() UNION ALL SELECT "
                            "subdbid FROM pg_subscription)",
