@@ -21,8 +21,8 @@ run_many() {
     contender 'Check, without forks' 10000 CK_FORK=no "$bin/check-many"
     race 21
     table '10,000 trivial tests in 100 specs' GoogleTest
-    target '10,000 tests, against GoogleTest' "${median[spec-par]}" "${median[GoogleTest]}" 0.75
-    target '... run directly, as GoogleTest is' "${median['spec-par, executable run directly']}" "${median[GoogleTest]}" 0.75
+    target '10,000 tests, against GoogleTest' "${median[spec-par]}" "${median[GoogleTest]}" 0.5
+    target '... run directly, as GoogleTest is' "${median['spec-par, executable run directly']}" "${median[GoogleTest]}" 0.5
 }
 
 run_registered() {
@@ -32,7 +32,7 @@ run_registered() {
     contender GoogleTest "${size[@]}" "$bin/gtest-registered" --gtest_brief=1
     race 11 memory
     table '100,000 tests, registered at start-up' GoogleTest
-    target '100,000 tests, against GoogleTest' "${median[spec-par]}" "${median[GoogleTest]}" 0.75
+    target '100,000 tests, against GoogleTest' "${median[spec-par]}" "${median[GoogleTest]}" 0.5
     target '... memory' "${memory[spec-par]}" "${memory[GoogleTest]}" 1
 }
 
@@ -61,6 +61,7 @@ run_forks() {
     race 7
     table '1,000 tests, each in a process' Check
     target '1,000 forks, against Check' "${median[spec-par]}" "${median[Check]}" 1
+    target "... at \`-j1\`" "${median['spec-par -j1']}" "${median[Check]}" 0.9
 }
 
 run_one() {
@@ -75,6 +76,8 @@ run_one() {
     race 51
     table 'One test, start to exit' 'CTest, on cmocka'
     target 'One test, against CTest' "${median[spec-par]}" "${median['CTest, on cmocka']}" 0.6
+    target '... run directly, against GoogleTest' "${median['spec-par, executable run directly']}" \
+        "${median['GoogleTest, run directly']}" 1.3
 }
 
 run_sleeping() {
@@ -95,6 +98,7 @@ compiler() {
 
 run_compiling() {
     local level
+    local -A limits=([-O0]=1.3 [-O2]=1)
     for level in -O0 -O2; do
         compiler spec-par specpar c $level
         compiler cmocka cmocka c $level
@@ -106,6 +110,7 @@ run_compiling() {
         race 3
         table "Compiling 1,000 tests of 5 assertions, \`$level\`" Check
         target "Compiling at \`$level\`, against Check" "${median[spec-par]}" "${median[Check]}" 1
+        target '... against cmocka' "${median[spec-par]}" "${median[cmocka]}" "${limits[$level]}"
     done
 }
 

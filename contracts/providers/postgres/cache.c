@@ -30,6 +30,14 @@ struct mapped_entry {
     size_t size, offset;
 };
 
+/* A file that is still to be unpacked. */
+struct packed_file {
+    const char *name, *bytes;
+    size_t size;
+    const struct stat *owner;
+    int directory, error;
+};
+
 /* In four lanes, which the CPU works on at once. */
 static uint64_t digest_of(const char *bytes, size_t size) {
     uint64_t lanes[4] = {0}, words[4];
@@ -109,21 +117,44 @@ static bool write_file(int directory, const char *name, const struct stat *owner
     return close(file) == 0 && is_whole;
 }
 
-static void unpack(sp_op *op, struct mapped_entry *entry, int parent, const char *own_name,
-                   const struct stat *owner) {
+static void unpack_file(void *items, size_t index) {
+    struct packed_file *file = (struct packed_file *)items + index;
+    if (!write_file(file->directory, file->name, file->owner, file->bytes, file->size))
+        file->error = errno ? errno : EIO;
+}
+
+/* Makes the directories, and adds their files to `files`. */
+static size_t lay_out(sp_op *op, struct mapped_entry *entry, int parent, const char *own_name,
+                      const struct stat *owner, struct packed_file *files) {
     sp_pg_require_file(
         op,
         mkdirat(parent, own_name, S_IRWXU) == 0 &&
             fchownat(parent, own_name, owner->st_uid, owner->st_gid, AT_SYMLINK_NOFOLLOW) == 0,
         own_name);
     int directory = sp_pg_enter(op, parent, own_name);
+    size_t count = 0;
     struct entry_record head;
     for (const char *name; *(name = next_record(entry, &head));)
         if (head.is_directory)
-            unpack(op, entry, directory, name, owner);
+            count += lay_out(op, entry, directory, name, owner, files + count);
         else
-            sp_pg_require_file(
-                op, write_file(directory, name, owner, name + head.name_size, head.size), name);
+            files[count++] =
+                (struct packed_file){name, name + head.name_size, head.size, owner, directory, 0};
+    return count;
+}
+
+static void unpack(sp_op *op, struct mapped_entry *entry, const char *data,
+                   const struct stat *owner) {
+    size_t most = 0;
+    for (struct mapped_entry rest = *entry; rest.offset < rest.size - sizeof(uint64_t); most++)
+        next_record(&rest, &(struct entry_record){0});
+    struct packed_file *files = sp_call_alloc(op, most * sizeof *files);
+    size_t count = lay_out(op, entry, AT_FDCWD, data, owner, files);
+    sp_pg_in_halves(count, unpack_file, files);
+    for (size_t i = 0; i < count; i++) {
+        errno = files[i].error;
+        sp_pg_require_file(op, !errno, files[i].name);
+    }
 }
 
 bool sp_pg_cache_load(sp_op *op, const char *key, const char *data) {
@@ -144,7 +175,7 @@ bool sp_pg_cache_load(sp_op *op, const char *key, const char *data) {
         strcmp(next_record(entry, &head), key) != 0 ||
         stat(sp_call_format(op, "%.*s", (int)(strrchr(data, '/') - data), data), &owner) != 0)
         return false;
-    unpack(op, entry, AT_FDCWD, data, &owner);
+    unpack(op, entry, data, &owner);
     return true;
 }
 

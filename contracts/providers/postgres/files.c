@@ -2,10 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <specpar/body.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    OPEN_DIRECTORY = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC
+};
 
 void sp_pg_require_file(sp_op *op, bool ok, const char *name) {
     if (!ok)
@@ -18,7 +23,7 @@ static void close_kept(void *descriptor) {
 
 int sp_pg_enter(sp_op *op, int parent, const char *name) {
     int *directory = sp_call_alloc(op, sizeof *directory);
-    *directory = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    *directory = openat(parent, name, OPEN_DIRECTORY);
     sp_pg_require_file(op, *directory >= 0, name);
     sp_defer(close_kept, directory);
     return *directory;
@@ -55,4 +60,55 @@ int sp_pg_create_file(int directory, const char *name, const struct stat *owner)
         return file;
     close(file);
     return -1;
+}
+
+struct half {
+    void (*work)(void *items, size_t index);
+    void *items;
+    size_t from, to;
+};
+
+static void *do_half(void *argument) {
+    const struct half *half = argument;
+    for (size_t i = half->from; i < half->to; i++)
+        half->work(half->items, i);
+    return NULL;
+}
+
+void sp_pg_in_halves(size_t count, void (*work)(void *items, size_t index), void *items) {
+    struct half second = {work, items, count / 2, count};
+    pthread_t thread;
+    bool is_shared = pthread_create(&thread, NULL, do_half, &second) == 0;
+    do_half(&(struct half){work, items, 0, is_shared ? count / 2 : count});
+    if (is_shared)
+        pthread_join(thread, NULL);
+}
+
+struct subdirectories {
+    int parent;
+    const struct dirent *const *entries;
+};
+
+static void empty_one(void *items, size_t index) {
+    const struct subdirectories *all = items;
+    int directory = openat(all->parent, all->entries[index]->d_name, OPEN_DIRECTORY);
+    DIR *stream = directory < 0 ? NULL : fdopendir(directory);
+    for (const struct dirent *entry; stream && (entry = readdir(stream));)
+        unlinkat(directory, entry->d_name, 0);
+    if (stream)
+        closedir(stream);
+}
+
+void sp_pg_empty_databases(const char *data) {
+    int cluster = open(data, OPEN_DIRECTORY), base = openat(cluster, "base", OPEN_DIRECTORY);
+    struct dirent **found = NULL;
+    int count = scandirat(base, ".", &found, is_named, NULL);
+    if (count > 0)
+        sp_pg_in_halves((size_t)count, empty_one,
+                        &(struct subdirectories){base, (const struct dirent *const *)found});
+    while (count-- > 0)
+        free(found[count]);
+    free(found);
+    close(base);
+    close(cluster);
 }

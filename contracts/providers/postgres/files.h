@@ -17,4 +17,10 @@ const struct dirent *const *sp_pg_list(sp_op *op, int directory);
 /* A new file for that owner, which the caller closes; or -1. */
 int sp_pg_create_file(int directory, const char *name, const struct stat *owner);
 
+/* Calls `work` for each index below `count`, half of them on a second thread: making or removing a
+ * cluster's files is most of a short run. `work` may not fail the op. */
+void sp_pg_in_halves(size_t count, void (*work)(void *items, size_t index), void *items);
+/* Removes most files of a cluster that has stopped and is about to go. What it misses goes then. */
+void sp_pg_empty_databases(const char *data);
+
 #endif

@@ -2,6 +2,7 @@
  * namespace is another; all are copies of the baseline, which is what sp_setup left. */
 #include "contracts/providers/migrations.h"
 #include "contracts/providers/postgres/cache.h"
+#include "contracts/providers/postgres/files.h"
 #include "contracts/providers/postgres/resource.h"
 #include "contracts/providers/words.h"
 
@@ -52,6 +53,9 @@ static void free_state(void *op) {
     for (struct pg_spare *spare; (spare = pg->spares); free(spare))
         pg->spares = spare->next;
     sp_pg_forget_snapshot(pg);
+    for (char **name = pg->master_files; name && *name; name++)
+        free(*name);
+    free(pg->master_files);
     free(pg->bindir);
     free(pg->data);
     free(pg->unsaved_key);
@@ -225,8 +229,12 @@ static void stop(sp_op *op) {
         if (pg->recycles)
             sp_op_remove(op, sp_call_format(op, "%s/base/" PG_ASIDE PG_MASTER, pg->data));
     }
-    if (pg->address.process)
-        sp_pg_check_for_crash(op);
+    if (!pg->address.process)
+        return;
+    sp_pg_check_for_crash(op);
+    sp_op_stop_servers(op);
+    if (!pg->keeps)
+        sp_pg_empty_databases(pg->data);
 }
 
 static void save_baseline(sp_op *op) {

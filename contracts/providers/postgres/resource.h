@@ -50,6 +50,7 @@ struct pg_resource {
     atomic_bool keeps;     /* a namespace outlives the run */
     atomic_ulong namespaces;
     bool recycles;
+    char **master_files;     /* their names, sorted, up to a NULL */
     struct pg_spare *spares; /* under the pool's lock */
     struct pg_last_snapshot *
         last_snapshot; /* a list: of each database that the shared one's last snapshot read whole */

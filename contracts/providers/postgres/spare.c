@@ -52,6 +52,19 @@ static void set_aside(sp_op *op, int base, const char *directory, const char *na
     make_directory(op, base, directory);
 }
 
+static char **list_names(sp_op *op, int directory) {
+    const struct dirent *const *entries = sp_pg_list(op, directory);
+    size_t count = 0;
+    while (entries[count])
+        count++;
+    char **names = calloc(count + 1, sizeof *names);
+    if (!names)
+        abort();
+    while (count--)
+        names[count] = sp_pg_format("%s", entries[count]->d_name);
+    return names;
+}
+
 /* A standby, an archive or autovacuum would see the empty directories, and another tablespace has
  * files of its own. */
 void sp_pg_begin_recycling(sp_op *op, struct pg_link *link) {
@@ -68,20 +81,28 @@ void sp_pg_begin_recycling(sp_op *op, struct pg_link *link) {
         return;
     int base = open_base(op);
     set_aside(op, base, directory, PG_MASTER);
+    int master = sp_pg_enter(op, base, aside(op, PG_MASTER));
+    pg->master_files = list_names(op, master);
     /* The server would not copy a directory that has no file at all. */
-    sp_pg_require_file(op,
-                       linkat(sp_pg_enter(op, base, aside(op, PG_MASTER)), ONLY_FILE,
-                              sp_pg_enter(op, base, directory), ONLY_FILE, 0) == 0,
-                       ONLY_FILE);
+    sp_pg_require_file(
+        op, linkat(master, ONLY_FILE, sp_pg_enter(op, base, directory), ONLY_FILE, 0) == 0,
+        ONLY_FILE);
 }
 
-static bool copy_file(int from, int to, const char *name, const struct stat *status) {
-    int source = openat(from, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC),
-        copy = sp_pg_create_file(to, name, status);
-    ssize_t size = source < 0 || copy < 0 ? -1 : 1;
-    for (off_t left = status->st_size; size > 0 && left; left -= size)
+/* Over the file that is there, if `exists`, which costs a fraction of making one. */
+static bool copy_file(int from, int to, const char *name, bool exists) {
+    struct stat status;
+    int source = openat(from, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (source < 0)
+        return false;
+    int copy = fstat(source, &status) != 0 ? -1
+               : exists                    ? openat(to, name, O_WRONLY | O_NOFOLLOW | O_CLOEXEC)
+                                           : sp_pg_create_file(to, name, &status);
+    ssize_t size = copy < 0 ? -1 : 1;
+    for (off_t left = size > 0 ? status.st_size : 0; size > 0 && left; left -= size)
         size = copy_file_range(source, NULL, copy, NULL, (size_t)left, 0);
-    bool copied = size > 0 && futimens(copy, unwritten) == 0;
+    bool copied = size > 0 && (!exists || ftruncate(copy, status.st_size) == 0) &&
+                  futimens(copy, unwritten) == 0;
     close(source);
     return close(copy) == 0 && copied;
 }
@@ -89,21 +110,20 @@ static bool copy_file(int from, int to, const char *name, const struct stat *sta
 /* Makes the directory the same as the master's. */
 static void restore(sp_op *op, int base, const char *name) {
     int master = sp_pg_enter(op, base, aside(op, PG_MASTER)), spare = sp_pg_enter(op, base, name);
-    const struct dirent *const *has = sp_pg_list(op, spare), *const *wanted =
-                                                                 sp_pg_list(op, master);
+    const struct dirent *const *has = sp_pg_list(op, spare);
+    char *const *wanted = ((const struct pg_resource *)sp_op_state(op))->master_files;
     struct stat status;
     while (*has || *wanted) {
-        int order = !*has ? 1 : !*wanted ? -1 : strcmp((*has)->d_name, (*wanted)->d_name);
-        const char *file = (order <= 0 ? *has : *wanted)->d_name;
-        bool is_intact = !order && fstatat(spare, file, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                         !memcmp(&status.st_mtim, &unwritten[1], sizeof *unwritten);
-        if (order <= 0 && !is_intact)
+        int order = !*has ? 1 : !*wanted ? -1 : strcmp((*has)->d_name, *wanted);
+        const char *file = order <= 0 ? (*has)->d_name : *wanted;
+        /* A file with a second name is not ours to write. */
+        bool is_own = !order && fstatat(spare, file, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                      S_ISREG(status.st_mode) && status.st_nlink == 1;
+        if (order <= 0 && !is_own)
             sp_pg_require_file(op, unlinkat(spare, file, 0) == 0, file);
-        if (order >= 0 && !is_intact)
-            sp_pg_require_file(op,
-                               fstatat(master, file, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                                   copy_file(master, spare, file, &status),
-                               file);
+        if (order >= 0 &&
+            (!is_own || memcmp(&status.st_mtim, &unwritten[1], sizeof *unwritten) != 0))
+            sp_pg_require_file(op, copy_file(master, spare, file, is_own), file);
         has += order <= 0;
         wanted += order >= 0;
     }
