@@ -72,8 +72,8 @@ print_sweep() {
 
 # prediction_row FIXTURE DECLARED-MODE
 prediction_row() {
-    COST_FIXTURE=$1 COST_TESTS=10 COST_SIZE=7 "$spec_par" cost -j1 --isolation "$2" \
-        --repeat $((2 * runs - 1)) --state-dir "$scratch/state" --json "$scratch/json" "$suite" >/dev/null
+    COST_FIXTURE=$1 COST_TESTS=10 COST_SIZE=2 "$spec_par" cost -q -j1 --isolation "$2" \
+        --repeat $((7 * runs)) --state-dir "$scratch/state" --json "$scratch/json" "$suite" >/dev/null
     jq -r '.modes | del(.declared)[] | [.measured.instances, .predicted.setup_ns,
         .measured.setup_ns["median", "min", "max"]] | @tsv' "$scratch/json" |
         awk -v row="${titles[$1]} | $2" '{
