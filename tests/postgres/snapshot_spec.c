@@ -1,7 +1,7 @@
 /* What a snapshot of PostgreSQL notices, and what it must not. */
 #include <specpar/postgres.h>
 
-#include "contracts/providers/postgres/resource.h"
+#include "contracts/providers/postgres/rows.h"
 #include "tests/postgres/fixtures/sql.h"
 #include "tests/providers/snapshots.h"
 
@@ -36,7 +36,10 @@ SP_STATEFUL_SPEC(database, struct subject, sp_uses(db, SP_RESET | SP_EXCLUSIVE |
 /* The real state is the keeper's. A snapshot needs only this much of it. */
 SP_BEFORE_SPEC(database) {
     static const struct resource_code code = {.provider = &sp_postgres};
-    sp_assert_null(sp_pg_address_parse(&self->pg.address, sp_endpoint(db)));
+    const char *server = scoped(sp_pg_format("%s dbname=postgres", sp_endpoint(db)));
+    sp_assert_null(sp_pg_address_parse(&self->pg.address, server));
+    sp_pg_pool_init(&self->pg);
+    self->pg.data = strdup(sql(sql_open(server), "SHOW data_directory"));
     self->pg.bindir = (char *)"private";
     self->live = (struct live_resource){
         .code = &code, .endpoint = (char *)sp_endpoint(db), .state = &self->pg};
@@ -44,7 +47,38 @@ SP_BEFORE_SPEC(database) {
 
 SP_AFTER_SPEC(database) {
     sp_pg_forget_snapshot(&self->pg);
+    sp_pg_pool_close(&self->pg.pool);
+    free(self->pg.data);
     sp_pg_address_free(&self->pg.address);
+}
+
+/* A provider's call gives its link back as it ends; here that would be at the end of the test. */
+static const char *take(struct subject *self) {
+    const char *entries = snapshot(&self->live);
+    self->pg.pool.taken[0] = false;
+    return entries;
+}
+
+/* Takes snapshots until the files have stopped changing, so that the next may go by them. */
+static bool has_settled(struct subject *self) {
+    take(self);
+    uint64_t before = self->pg.last_of_namespace->files.all;
+    take(self);
+    return before && before == self->pg.last_of_namespace->files.all;
+}
+
+static const char *settled_snapshot(struct subject *self) {
+    sp_assert_eventually(has_settled(self), 20000);
+    return last_lines;
+}
+
+/* Ends the session, and waits until the server has noticed. */
+static void leave(PGconn *conn) {
+    PGconn *admin = sql_open(scoped(sp_pg_format("%s dbname=postgres", sp_endpoint(db))));
+    const char *end =
+        scoped(sp_pg_format("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = %d",
+                            PQbackendPID(conn)));
+    sp_assert_eventually(!*sql(admin, end), 20000);
 }
 
 #define ALTER_DATABASE(change)                                                                     \
@@ -102,11 +136,45 @@ static const struct {
 };
 
 SP_TEST_EACH(database, differs_by, changes, sp_row_name("%s", row->sql)) {
-    const char *before = snapshot(&self->live);
+    const char *before = take(self);
+    take(self);
     sql(sql_open(sp_endpoint(db)), row->sql);
-    const char *after = snapshot(&self->live);
+    const char *after = take(self);
     sp_expect_str_eq(only_in(before, after), row->lost);
     sp_expect_str_eq(only_in(after, before), row->gained);
+}
+
+SP_TEST_EACH(database, differs_when_idle_by, changes, sp_row_name("%s", row->sql)) {
+    const char *before = settled_snapshot(self);
+    PGconn *conn = sql_open(sp_endpoint(db));
+    sql(conn, row->sql);
+    leave(conn);
+    const char *after = take(self);
+    sp_expect_str_eq(only_in(before, after), row->lost);
+    sp_expect_str_eq(only_in(after, before), row->gained);
+}
+
+/* A commit writes to none of the database's files. */
+SP_TEST(database, differs_by_a_transaction_that_was_open_at_the_last) {
+    PGconn *conn = sql_open(sp_endpoint(db));
+    sql(conn, "BEGIN; INSERT INTO item (name) VALUES ('c')");
+    for (int i = 0; i < 8; i++) /* until reading has set all its hint bits */
+        take(self);
+    const char *before = last_lines;
+    sql(conn, "COMMIT");
+    leave(conn);
+    sp_expect_str_eq(only_in(take(self), before), "item: id=3");
+}
+
+SP_TEST(database, differs_by_a_definition_in_a_catalogue_that_has_moved) {
+    PGconn *mover = sql_open(sp_endpoint(db));
+    sql(mover, "VACUUM FULL pg_description");
+    leave(mover);
+    const char *before = settled_snapshot(self);
+    PGconn *conn = sql_open(sp_endpoint(db));
+    sql(conn, "COMMENT ON TABLE item IS 'x'");
+    leave(conn);
+    sp_expect_str_eq(only_in(take(self), before), "(schema): comment on table item");
 }
 
 /* Otherwise it passes for a namespace, whose snapshot leaves the server out and is quicker. */
@@ -152,18 +220,17 @@ static const struct {
 SP_TEST(database, differs_by_what_belongs_to_the_server) {
     include_server(self);
     PGconn *conn = sql_open(scoped(sp_pg_format("%s dbname=postgres", sp_endpoint(db))));
-    const char *before = snapshot(&self->live);
+    const char *before = take(self);
     for (size_t i = 0; i < sizeof server_changes / sizeof *server_changes; i++) {
         if (strstr(server_changes[i].sql, "ON PARAMETER") && PQserverVersion(conn) < 150000)
             continue;
         sql(conn, server_changes[i].sql);
-        sp_expect_str_eq(only_in(snapshot(&self->live), before), server_changes[i].gained);
+        sp_expect_str_eq(only_in(take(self), before), server_changes[i].gained);
         sql(conn, server_changes[i].undo);
     }
-    sp_expect_str_eq(only_in(snapshot(&self->live), before), "");
+    sp_expect_str_eq(only_in(take(self), before), "");
 }
 
-/* Only the shared database's snapshots list just the changes. */
 SP_TEST(database, lists_only_changes_and_misses_none) {
     static const char *const statements[] = {
         "INSERT INTO item (name) VALUES ('c')",
@@ -174,12 +241,13 @@ SP_TEST(database, lists_only_changes_and_misses_none) {
         "ALTER TABLE item ADD more int DEFAULT 3"};
     include_server(self);
     PGconn *conn = sql_open(sp_endpoint(db));
-    snapshot(&self->live);
+    take(self);
     for (size_t i = 0; i < sizeof statements / sizeof *statements; i++) {
+        take(self); /* changes are listed from the third on */
         sql(conn, statements[i]);
-        const char *partial = snapshot(&self->live);
+        const char *partial = take(self);
         sp_pg_forget_snapshot(&self->pg);
-        const char *whole = snapshot(&self->live);
+        const char *whole = take(self);
         sp_assert_str_eq(only_in(whole, partial), "", "%s", statements[i]);
         sp_assert_eq(strlen(whole), strlen(partial), "%s", statements[i]);
     }
@@ -188,7 +256,7 @@ SP_TEST(database, lists_only_changes_and_misses_none) {
 SP_TEST(database, reads_on_past_locked_tables) {
     include_server(self);
     sql(sql_open(sp_endpoint(db)), "BEGIN; LOCK item, heap");
-    const char *entries = snapshot(&self->live);
+    const char *entries = take(self);
     sp_expect_str_contains(entries, "unreadable item (canceling statement due to lock timeout)");
     sp_expect_str_contains(entries, "unreadable heap (canceling statement due to lock timeout)");
     sp_expect_str_contains(entries, "r='k', t=1");

@@ -19,9 +19,11 @@ static inline void add_unreadable(void *lines, const char *object, const char *r
 static _Thread_local const char *last_lines;
 
 static inline void add_last_lines(void *lines, const char *group) {
+    const struct buffer *kept = lines; /* a group may be said to stay twice */
     const char *start = scoped(sp_format(" %s: ", group));
     for (const char *line = last_lines, *end; (end = strchr(line, '\n')); line = end + 1)
-        if (strncmp(strchr(line, ' '), start, strlen(start)) == 0)
+        if (strncmp(strchr(line, ' '), start, strlen(start)) == 0 &&
+            !(kept->size && memmem(kept->data, kept->size, line, (size_t)(end - line) + 1)))
             sp_buffer_add(lines, line, (size_t)(end - line) + 1);
 }
 

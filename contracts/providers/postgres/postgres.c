@@ -258,7 +258,7 @@ static void reset(sp_op *op) {
     struct pg_resource *pg = sp_op_state(op);
     struct pg_link *link = sp_pg_take(op);
     struct pg_name fresh = new_name(pg);
-    sp_pg_forget_snapshot(pg);
+    sp_pg_forget_shared(pg);
     if (sp_pg_recycle(op, link, pg->shared.text, fresh.text)) {
         rename_database(op, link, fresh.text, pg->shared.text);
         sp_pg_copy_properties(op, link, pg->shared.text);

@@ -1,5 +1,7 @@
 #include "contracts/providers/postgres/queries.h"
 
+#include <inttypes.h>
+
 #define USER_SCHEMAS                                                                               \
     "schemas AS (SELECT * FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)')"
 #define NOT_OURS "datname !~ '^specpar_([0-9a-f]{16}|kept)_'"
@@ -45,7 +47,8 @@ const char sp_pg_groups[] =
 
 /* A new version of a row has a new xmin. Statistics and large objects are no definitions. */
 const char sp_pg_catalogue_query[] =
-    "SELECT 'SELECT md5(concat_ws('' '', (SELECT oid FROM pg_database WHERE datname = "
+    "SELECT 'SELECT (SELECT max(pg_relation_filenode(oid)::int8) < 16384 FROM pg_class"
+    " WHERE oid < 16384) || md5(concat_ws('' '', (SELECT oid FROM pg_database WHERE datname = "
     "current_database()), ARRAY[' || string_agg(format("
     "  '(SELECT count(*) || '':'' || coalesce(sum(xmin::text::int8), 0) FROM %s)', oid::regclass), "
     "',' ORDER BY oid) || ']))'"
@@ -134,8 +137,18 @@ const char sp_pg_server_objects[] =
 const char sp_pg_parameter_privileges[] =
     "SELECT 'privileges on parameter ' || parname, paracl FROM pg_parameter_acl";
 
-const char sp_pg_other_databases[] =
-    "SELECT datname, CASE WHEN (SELECT count(*) FROM pg_tablespace) = 2 AND oid NOT IN (SELECT "
-    "datid FROM pg_stat_get_activity(NULL)"
-    " WHERE datid IS NOT NULL UNION ALL SELECT dbid FROM pg_prepared_xact()) THEN oid END"
-    " FROM pg_database WHERE datallowconn AND " NOT_OURS;
+/* The pool's own sessions, which hold the run's lock, change only the shared catalogues. */
+PGresult *sp_pg_list_databases(struct pg_link *link, const char *ours, uint64_t run) {
+    return sp_pg_query(
+        link,
+        "WITH d AS (SELECT * FROM pg_database WHERE datallowconn AND (" NOT_OURS
+        " OR datname = '%s')), busy AS (SELECT datid FROM pg_stat_get_activity(NULL)"
+        "  WHERE datid IS NOT NULL AND pid NOT IN (SELECT pid FROM pg_lock_status()"
+        "  WHERE locktype = 'advisory' AND classid = '%" PRIu32 "' AND objid = '%" PRIu32 "')"
+        "  UNION ALL SELECT dbid FROM pg_prepared_xact())"
+        " SELECT datname, CASE WHEN (SELECT count(*) FROM pg_tablespace) = 2"
+        "  AND oid NOT IN (TABLE busy) THEN oid END, properties FROM d JOIN (SELECT datname,"
+        "  array_agg(properties ORDER BY key) AS properties FROM" PROPERTIES
+        "  GROUP BY datname) p USING (datname)",
+        ours, (uint32_t)(run >> 32), (uint32_t)run);
+}

@@ -2,6 +2,8 @@
 #ifndef CONTRACTS_PROVIDERS_POSTGRES_QUERIES_H
 #define CONTRACTS_PROVIDERS_POSTGRES_QUERIES_H
 
+#include "contracts/providers/postgres/link.h"
+
 /* Gives no entries, but a row for each group of them: its name, and the query for its entries, or
  * NULL for a foreign table; and for a table, whether it has a primary key. */
 extern const char sp_pg_groups[];
@@ -13,11 +15,13 @@ extern const char sp_pg_database_properties[];
 extern const char sp_pg_server_objects[];
 /* The server's parameter privileges, from release 15 on. */
 extern const char sp_pg_parameter_privileges[];
-/* Gives the names of the databases that are not spec-par's and that take connections; and the
- * directory of each, if it has only one and no transaction can be open in it. */
-extern const char sp_pg_other_databases[];
+/* The database `ours` and all that are not spec-par's, if they take connections. For each: its
+ * name; its directory, if it has only one and no transaction can be open in it; and its properties.
+ */
+PGresult *sp_pg_list_databases(struct pg_link *link, const char *ours, uint64_t run);
 
-/* Gives a query for one value, which changes with any definition in the database. */
+/* Gives a query for one value, which changes with any definition in the database. It starts with
+ * "true" while the catalogues lie in the files that initdb gave them. */
 extern const char sp_pg_catalogue_query[];
 
 #endif

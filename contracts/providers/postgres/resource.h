@@ -52,8 +52,8 @@ struct pg_resource {
     bool recycles;
     char **master_files;     /* their names, sorted, up to a NULL */
     struct pg_spare *spares; /* under the pool's lock */
-    struct pg_last_snapshot *
-        last_snapshot; /* a list: of each database that the shared one's last snapshot read whole */
+    /* The databases that were read whole by the last snapshot of a namespace, and of the rest. */
+    struct pg_last_snapshot *last_of_namespace, *last_of_shared;
 };
 
 /* postgres.c */
@@ -105,9 +105,6 @@ void sp_pg_copy_properties(sp_op *op, struct pg_link *link, const char *name);
 /* After the first clone, which writes the baseline out: sets `recycles`, if that is safe. */
 void sp_pg_begin_recycling(sp_op *op, struct pg_link *link);
 void sp_pg_fill(sp_op *op, struct pg_link *link, const char *name);
-/* Just after a checkpoint: a number that changes with any write to the database in that directory;
- * 0 if there is none. */
-uint64_t sp_pg_digest_files(sp_op *op, const char *directory);
 /* Drops `used`, and makes of its files the clone `fresh`, but for its properties. False, with
  * neither done, if it cannot. */
 bool sp_pg_recycle(sp_op *op, struct pg_link *link, const char *used, const char *fresh);
@@ -120,5 +117,7 @@ void sp_pg_migrate(sp_op *op, const char *const *files);
 void sp_pg_snapshot(sp_op *op);
 /* The next one lists everything. */
 void sp_pg_forget_snapshot(struct pg_resource *pg);
+/* The same, for the shared database alone. */
+void sp_pg_forget_shared(struct pg_resource *pg);
 
 #endif

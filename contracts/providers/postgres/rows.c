@@ -30,7 +30,7 @@ const char *sp_pg_cause(struct pg_link *link) {
 }
 
 void sp_pg_add_group(struct row_reader *reader, const char *name, const char *query) {
-    struct pg_link *link = &reader->link;
+    struct pg_link *link = reader->link;
     reader->group = sp_pg_format("%s%s", reader->prefix, name);
     reader->count = 0;
     if (!query) {
@@ -60,15 +60,21 @@ static char *ask(struct pg_link *link, const char *query) {
 
 static void compare_catalogue(struct row_reader *reader) {
     struct pg_last_snapshot *last = reader->last;
+    reader->has_same_schema = last->horizon && reader->files.catalogues &&
+                              reader->files.catalogues == last->files.catalogues &&
+                              last->catalogue && *last->catalogue == 't';
+    /* Many a database is read only once, and would gain nothing from this slow query. */
+    if (reader->has_same_schema || !last->horizon)
+        return;
     if (!last->catalogue_query)
-        last->catalogue_query = ask(&reader->link, sp_pg_catalogue_query);
+        last->catalogue_query = ask(reader->link, sp_pg_catalogue_query);
     char *query = last->catalogue_query
                       ? sp_pg_format("%s || (SELECT md5(array_agg(p)::text) FROM (%s) p)",
                                      last->catalogue_query, sp_pg_database_properties)
                       : NULL;
-    char *catalogue = ask(&reader->link, query);
+    char *catalogue = ask(reader->link, query);
     reader->has_same_schema =
-        catalogue && last->catalogue && last->horizon && strcmp(catalogue, last->catalogue) == 0;
+        catalogue && last->catalogue && strcmp(catalogue, last->catalogue) == 0;
     free(query);
     free(last->catalogue);
     last->catalogue = catalogue;
@@ -81,7 +87,7 @@ static bool add_new_rows(struct row_reader *reader, int index) {
     const char *name = PQgetvalue(last->groups, index, 0);
     PGresult *counts = last->counts[index] < 0 || PQgetisnull(last->groups, index, 2)
                            ? NULL
-                           : sp_pg_query(&reader->link,
+                           : sp_pg_query(reader->link,
                                          "SELECT count(*), count(*) FILTER (WHERE age(xmin) <= "
                                          "(SELECT age('%s'::xid))) FROM ONLY %s",
                                          last->horizon, name);
@@ -104,12 +110,10 @@ static bool add_new_rows(struct row_reader *reader, int index) {
 static void add_groups(struct row_reader *reader, const PGresult *groups) {
     for (int i = 0; i < PQntuples(groups); i++) {
         const char *name = PQgetvalue(groups, i, 0);
-        if (!reader->last || !reader->has_same_schema ||
-            (strcmp(name, "(schema)") != 0 && !add_new_rows(reader, i)))
+        if (!reader->has_same_schema || (strcmp(name, "(schema)") != 0 && !add_new_rows(reader, i)))
             sp_pg_add_group(reader, name,
                             PQgetisnull(groups, i, 1) ? NULL : PQgetvalue(groups, i, 1));
-        if (reader->last)
-            reader->last->counts[i] = reader->count;
+        reader->last->counts[i] = reader->count;
     }
     if (reader->has_same_schema)
         sp_op_entries_stay(reader->op, sp_call_format(reader->op, "%s(schema)", reader->prefix));
@@ -118,30 +122,25 @@ static void add_groups(struct row_reader *reader, const PGresult *groups) {
 }
 
 bool sp_pg_add_database(struct row_reader *reader, const char *name) {
-    struct pg_link *link = &reader->link;
+    struct pg_link *link = reader->link;
     struct pg_last_snapshot *last = reader->last;
     if (!sp_pg_open(link, name) || !sp_pg_done(sp_pg_query(link, "%s", settings)))
         return false;
-    if (last)
-        compare_catalogue(reader);
+    compare_catalogue(reader);
     PGresult *groups =
-        last && reader->has_same_schema ? last->groups : sp_pg_query(link, "%s", sp_pg_groups);
+        reader->has_same_schema ? last->groups : sp_pg_query(link, "%s", sp_pg_groups);
     if (!groups)
         return false;
-    if (last && groups != last->groups) {
+    if (groups != last->groups) {
         PQclear(last->groups);
         last->groups = groups;
         free(last->counts);
         if (!(last->counts = calloc((size_t)PQntuples(groups), sizeof *last->counts)))
             abort();
     }
-    char *horizon =
-        ask(link, last ? "SELECT txid_snapshot_xmin(txid_current_snapshot()) % 4294967296" : NULL);
+    char *horizon = ask(link, "SELECT txid_snapshot_xmin(txid_current_snapshot()) % 4294967296");
     add_groups(reader, groups);
-    if (!last)
-        PQclear(groups);
-    free(last ? last->horizon : horizon);
-    if (last)
-        last->horizon = horizon;
+    free(last->horizon);
+    last->horizon = horizon;
     return link->conn != NULL;
 }

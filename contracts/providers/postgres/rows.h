@@ -4,6 +4,12 @@
 
 #include "contracts/providers/postgres/resource.h"
 
+/* Numbers that change with any write to a database's files, or to those that initdb named; 0 where
+ * nothing is known. */
+struct pg_digests {
+    uint64_t all, catalogues;
+};
+
 /* A row that is still there, and that a transaction before the horizon made, has not changed. So if
  * a table has as many of those as it had rows, only its newer ones need be listed. */
 struct pg_last_snapshot {
@@ -12,24 +18,23 @@ struct pg_last_snapshot {
     long long *counts; /* by group; -1: unknown */
     char *horizon;
     char *database;
-    uint64_t files; /* their digest before it was read, or 0 */
+    struct pg_digests files; /* before it was read */
     struct pg_last_snapshot *next;
 };
 
 /* Reads one database. */
 struct row_reader {
     sp_op *op;
-    struct pg_link link;
+    struct pg_link *link;
     const char *prefix; /* of each group's name */
     char *group;        /* the one being read */
     long long count;    /* of its entries, or -1 */
-    struct pg_last_snapshot *last,
-        **earlier; /* NULL in a namespace; the second lists those not yet read again */
+    struct pg_last_snapshot *last;
     bool has_same_schema, lacks_schema;
-    uint64_t files; /* their digest, or 0 */
+    struct pg_digests files;
 };
 
-/* Opens the reader's link, and brings its `last`, if it has one, up to date. False if the database
+/* Opens the reader's link, and brings its `last` up to date. False if the database
  * cannot be reached. */
 bool sp_pg_add_database(struct row_reader *reader, const char *name);
 /* Lists the query's rows, or says why it cannot. A foreign table has no query. */

@@ -1,11 +1,26 @@
 /* What `spec-par audit` compares: every row, by table and primary key, every definition, and what
  * belongs to the server. A sequence's position is left out, since inserting moves it. */
+#include "contracts/providers/directory/files.h"
+#include "contracts/providers/postgres/files.h"
 #include "contracts/providers/postgres/queries.h"
 #include "contracts/providers/postgres/rows.h"
 
-#include <stdio.h>
+#include <fcntl.h>
+#include <specpar/body.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+enum {
+    FIRST_USER_OID = 16384
+};
+
+struct pg_snapshot {
+    sp_op *op;
+    PGresult *databases; /* of a private server: see sp_pg_list_databases */
+    bool is_written_out;
+    struct pg_last_snapshot *earlier, **kept; /* those not yet read again, and those that are */
+};
 
 static void forget(struct pg_last_snapshot *last) {
     for (struct pg_last_snapshot *next; last; last = next) {
@@ -21,13 +36,49 @@ static void forget(struct pg_last_snapshot *last) {
 }
 
 void sp_pg_forget_snapshot(struct pg_resource *pg) {
-    forget(pg->last_snapshot);
-    pg->last_snapshot = NULL;
+    forget(pg->last_of_namespace);
+    forget(pg->last_of_shared);
+    pg->last_of_namespace = pg->last_of_shared = NULL;
+}
+
+static uint64_t add_file(uint64_t digest, const struct stat *status, struct timespec now) {
+    struct timespec changed = status->st_ctim;
+    /* A second write within one tick of the clock would not show. */
+    if (!digest || !changed.tv_nsec || changed.tv_sec > now.tv_sec ||
+        (changed.tv_sec == now.tv_sec && changed.tv_nsec >= now.tv_nsec))
+        return 0;
+    return fold(fold_word(digest, status->st_ino), &changed, sizeof changed);
+}
+
+/* A checkpoint leaves unlogged tables out, so a database that has one gets no digests. */
+static struct pg_digests digest_files(const struct pg_snapshot *snapshot, int row) {
+    if (!snapshot->is_written_out || PQgetisnull(snapshot->databases, row, 1))
+        return (struct pg_digests){0};
+    sp_op *op = snapshot->op;
+    const char *data = ((const struct pg_resource *)sp_op_state(op))->data,
+               *path =
+                   sp_call_format(op, "%s/base/%s", data, PQgetvalue(snapshot->databases, row, 1));
+    uint64_t seed = fold(fold(0, path, strlen(path)), PQgetvalue(snapshot->databases, row, 2),
+                         (size_t)PQgetlength(snapshot->databases, row, 2));
+    struct pg_digests digests = {seed, seed};
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    int files = sp_pg_enter(op, AT_FDCWD, path);
+    for (const struct dirent *const *each = sp_pg_list(op, files); *each; each++) {
+        struct stat status;
+        if (strstr((*each)->d_name, "_init") ||
+            fstatat(files, (*each)->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            return (struct pg_digests){0};
+        digests.all = add_file(digests.all, &status, now);
+        if (strtoul((*each)->d_name, NULL, 10) < FIRST_USER_OID)
+            digests.catalogues = add_file(digests.catalogues, &status, now);
+    }
+    return digests;
 }
 
 /* If nothing in it has been written, and all of it could be read, it need not even be opened. */
 static bool keep_all(const struct row_reader *reader, const struct pg_last_snapshot *last) {
-    bool stays = reader->files && reader->files == last->files;
+    bool stays = reader->files.all && reader->files.all == last->files.all;
     for (int i = 0; stays && i < PQntuples(last->groups); i++)
         stays = last->counts[i] >= 0 && !PQgetisnull(last->groups, i, 1);
     for (int i = 0; stays && i < PQntuples(last->groups); i++)
@@ -36,88 +87,95 @@ static bool keep_all(const struct row_reader *reader, const struct pg_last_snaps
     return stays;
 }
 
-/* As sp_pg_add_database, with what is known from the last snapshot. */
-static bool add_changes(struct row_reader *reader, const char *name) {
-    struct pg_resource *pg = sp_op_state(reader->op);
-    struct pg_last_snapshot **link = reader->earlier;
-    while (link && *link && strcmp((*link)->database, name) != 0)
-        link = &(*link)->next;
-    struct pg_last_snapshot *last = !link ? NULL : *link ? *link : calloc(1, sizeof *last);
+/* What the last snapshot learnt of it, which the caller now owns. */
+static struct pg_last_snapshot *take_last(struct pg_last_snapshot **place, const char *name) {
+    while (*place && strcmp((*place)->database, name) != 0)
+        place = &(*place)->next;
+    struct pg_last_snapshot *last = *place ? *place : calloc(1, sizeof *last);
     if (!last)
-        return sp_pg_add_database(reader, name);
-    *link = last->next;
+        abort();
+    *place = last->next;
     last->next = NULL;
     last->database = last->database ? last->database : sp_pg_format("%s", name);
-    reader->last = last;
-    bool ok = keep_all(reader, last) || sp_pg_add_database(reader, name);
-    last->files = reader->files;
-    if (ok && !reader->lacks_schema) {
-        last->next = pg->last_snapshot;
-        pg->last_snapshot = last;
+    return last;
+}
+
+void sp_pg_forget_shared(struct pg_resource *pg) {
+    forget(take_last(&pg->last_of_shared, pg->shared.text));
+}
+
+/* Without a label it is the endpoint's database, which has its properties listed and must answer.
+ */
+static void add_database(struct pg_snapshot *snapshot, const char *name, const char *label) {
+    sp_op *op = snapshot->op;
+    struct pg_link link = {.address = &((struct pg_resource *)sp_op_state(op))->address};
+    sp_pg_allow(&link, sp_op_timeout_ms(op));
+    struct row_reader reader = {
+        .op = op, .link = &link, .prefix = label ? sp_call_format(op, "%s ", label) : ""};
+    for (int i = 0; i < PQntuples(snapshot->databases); i++)
+        if (strcmp(PQgetvalue(snapshot->databases, i, 0), name) == 0)
+            reader.files = digest_files(snapshot, i);
+    struct pg_last_snapshot *last = reader.last = take_last(&snapshot->earlier, name);
+    bool is_kept = keep_all(&reader, last), ok = is_kept || sp_pg_add_database(&reader, name);
+    if (ok && !is_kept && !label && !reader.has_same_schema) {
+        sp_pg_add_group(&reader, "(schema)", sp_pg_database_properties);
+        ok = link.conn;
+    }
+    sp_pg_close(&link);
+    last->files = reader.files;
+    if (ok && !reader.lacks_schema) {
+        last->next = *snapshot->kept;
+        *snapshot->kept = last;
     } else {
         forget(last);
     }
-    reader->last = NULL;
-    return ok;
+    if (!ok && label)
+        sp_op_unreadable(op, label, sp_pg_cause(&link));
+    sp_pg_require(op, &link, ok || label, "take a snapshot");
 }
 
-static void add_other_database(const struct row_reader *first, const char *name, uint64_t files) {
-    char *label = sp_pg_format("(database %s)", name), *prefix = sp_pg_format("%s ", label);
-    struct row_reader reader = {
-        .op = first->op,
-        .link = {.address = first->link.address, .deadline_ms = first->link.deadline_ms},
-        .prefix = prefix,
-        .earlier = first->earlier,
-        .files = files};
-    if (!add_changes(&reader, name))
-        sp_op_unreadable(reader.op, label, sp_pg_cause(&reader.link));
-    sp_pg_close(&reader.link);
-    free(label);
-    free(prefix);
+static void add_server(struct pg_snapshot *snapshot, struct pg_link *link) {
+    sp_op *op = snapshot->op;
+    struct row_reader reader = {.op = op, .link = link, .prefix = ""};
+    sp_pg_add_group(&reader, "(server)", sp_pg_server_objects);
+    if (PQserverVersion(link->conn) >= 150000)
+        sp_pg_add_group(&reader, "(server)", sp_pg_parameter_privileges);
+    sp_pg_require(op, link, link->conn != NULL, "take a snapshot");
+    for (int i = 0; i < PQntuples(snapshot->databases); i++) {
+        const char *name = PQgetvalue(snapshot->databases, i, 0);
+        if (strcmp(name, sp_pg_database_of(op)) != 0)
+            add_database(snapshot, name, sp_call_format(op, "(database %s)", name));
+    }
 }
 
-static bool add_server(struct row_reader *reader) {
-    sp_pg_add_group(reader, "(server)", sp_pg_server_objects);
-    if (PQserverVersion(reader->link.conn) >= 150000)
-        sp_pg_add_group(reader, "(server)", sp_pg_parameter_privileges);
-    PGresult *names = sp_pg_query(&reader->link, "%s", sp_pg_other_databases);
-    bool is_written_out = ((const struct pg_resource *)sp_op_state(reader->op))->data &&
-                          sp_pg_done(sp_pg_query(&reader->link, "CHECKPOINT"));
-    for (int i = 0; i < PQntuples(names); i++)
-        add_other_database(reader, PQgetvalue(names, i, 0),
-                           is_written_out && !PQgetisnull(names, i, 1)
-                               ? sp_pg_digest_files(reader->op, PQgetvalue(names, i, 1))
-                               : 0);
-    return sp_pg_done(names);
+static void end_snapshot(void *argument) {
+    struct pg_snapshot *snapshot = argument;
+    PQclear(snapshot->databases);
+    forget(snapshot->earlier);
 }
 
 void sp_pg_snapshot(sp_op *op) {
     struct pg_resource *pg = sp_op_state(op);
     const char *name = sp_pg_database_of(op);
-    struct row_reader reader = {.op = op, .link = {.address = &pg->address}, .prefix = ""};
-    sp_pg_allow(&reader.link, sp_op_timeout_ms(op));
-    struct pg_last_snapshot *earlier = NULL;
-    if (strcmp(name, pg->shared.text) == 0) {
-        earlier = pg->last_snapshot;
-        pg->last_snapshot = NULL;
-        reader.earlier = &earlier;
+    bool is_shared = strcmp(name, pg->shared.text) == 0;
+    struct pg_last_snapshot **kept = is_shared ? &pg->last_of_shared : &pg->last_of_namespace;
+    struct pg_snapshot *snapshot = sp_call_alloc(op, sizeof *snapshot);
+    *snapshot = (struct pg_snapshot){.op = op, .earlier = *kept, .kept = kept};
+    *kept = NULL;
+    sp_defer(end_snapshot, snapshot);
+    /* A new session spends longer on filling its caches than on any of these queries. */
+    struct pg_link *link = pg->bindir ? sp_pg_take(op) : NULL;
+    if (link) {
+        snapshot->databases = sp_pg_list_databases(link, name, pg->run);
+        sp_pg_require(op, link, snapshot->databases != NULL, "take a snapshot");
+        snapshot->is_written_out = sp_pg_done(sp_pg_query(link, "CHECKPOINT"));
     }
-    bool ok = add_changes(&reader, name);
-    if (ok && !reader.has_same_schema)
-        sp_pg_add_group(&reader, "(schema)", sp_pg_database_properties);
-    if (reader.earlier && reader.lacks_schema)
-        sp_pg_forget_snapshot(pg);
+    add_database(snapshot, name, NULL);
     /* The server counts as a part of the shared database, not of each namespace. */
-    if (ok && strcmp(name, pg->shared.text) == 0) {
-        if (pg->bindir)
-            ok = add_server(&reader);
-        else
-            sp_op_unreadable(op, "(server)",
-                             "others may change an existing server's roles, settings and "
-                             "databases, so only a private server's are compared");
-    }
-    ok = ok && reader.link.conn;
-    forget(earlier);
-    sp_pg_close(&reader.link);
-    sp_pg_require(op, &reader.link, ok, "take a snapshot");
+    if (is_shared && link)
+        add_server(snapshot, link);
+    else if (is_shared)
+        sp_op_unreadable(op, "(server)",
+                         "others may change an existing server's roles, settings and "
+                         "databases, so only a private server's are compared");
 }

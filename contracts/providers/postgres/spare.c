@@ -2,7 +2,6 @@
  * a clone of it is all but empty; a used database's files then take that one's place, with those
  * that were written copied anew. The server has cached nothing under the new id, so it sees an
  * exact clone. */
-#include "contracts/providers/directory/files.h"
 #include "contracts/providers/postgres/files.h"
 #include "contracts/providers/postgres/resource.h"
 
@@ -160,20 +159,4 @@ bool sp_pg_recycle(sp_op *op, struct pg_link *link, const char *used, const char
                            renameat(base, aside(op, directory), base, target) == 0,
                        target);
     return true;
-}
-
-/* A checkpoint leaves unlogged tables out, and whole seconds are too coarse. */
-uint64_t sp_pg_digest_files(sp_op *op, const char *directory) {
-    int files = sp_pg_enter(op, open_base(op), directory);
-    uint64_t digest = fold(0, directory, strlen(directory));
-    bool is_fine = false;
-    for (const struct dirent *const *each = sp_pg_list(op, files); *each; each++) {
-        struct stat status;
-        if (strstr((*each)->d_name, "_init") ||
-            fstatat(files, (*each)->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-            return 0;
-        is_fine |= status.st_ctim.tv_nsec != 0;
-        digest = fold(fold_word(digest, status.st_ino), &status.st_ctim, sizeof status.st_ctim);
-    }
-    return is_fine ? digest : 0;
 }
