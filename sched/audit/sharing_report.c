@@ -66,7 +66,7 @@ static struct shared_place sum_up(const struct conflict *conflicts, uint32_t cou
         for (uint32_t i = 0; i < conflict->party_count; i++)
             *APPEND(place.parties, total) = conflict->parties[i];
     }
-    place.party_count = sp_touches_merge(place.parties, total);
+    place.party_count = total ? sp_touches_merge(place.parties, total) : 0;
     for (uint32_t i = 0; i < place.party_count && !place.dependant; i++)
         place.dependant = place.parties[i].source != NONE ? &place.parties[i] : NULL;
     if (count > 1 && strcmp(place.name, conflicts[count - 1].thing->name) != 0)

@@ -67,7 +67,7 @@ struct footprints {
 };
 
 /* Sorts them by spec, and makes one of each spec's. Returns how many are left. */
-uint32_t sp_touches_merge(struct touch *touches, uint32_t count);
+uint32_t sp_touches_merge(struct touch *touches, uint32_t total);
 
 void sp_footprints_open(struct footprints *footprints, const struct plan *plan);
 void sp_footprints_add(struct footprints *footprints, struct access access);

@@ -28,6 +28,7 @@ struct attempt_state {
     struct process *process;
     struct units units; /* it owns `runs` */
     uint32_t cursor, units_left;
+    struct mark fatal_step; /* if it is the culprit */
     bool uses_process, has_retries;
     bool halted;       /* no further test can run in this attempt */
     bool lost_process; /* it cannot finish in its process */

@@ -38,6 +38,7 @@ struct event sp_job_event(const struct job *job, enum event_kind kind) {
 void sp_job_take_blame(struct job *job, const struct step_report *report) {
     bool is_news = !job->now.culprit && report->verdict == VERDICT_FAILED;
     job->now.culprit = true;
+    job->now.fatal_step = report->step.mark;
     job->now.crashed |= report->crashed;
     struct buffer names = {0};
     const struct process *process = job->now.process;
@@ -107,11 +108,23 @@ static void suspect_of(struct job *job, struct incident *death) {
     *APPEND(job->suspected_deaths, job->suspected_count) = death;
 }
 
+/* A teardown that was cut short may never run again, so a death elsewhere does not clear it. */
+static bool accounts_for(const struct mark *step, const struct incident *death) {
+    bool has_teardown = false;
+    for (uint32_t i = 0; i < death->suspect_count; i++) {
+        if (death->suspects[i].kind == step->kind && death->suspects[i].node == step->node)
+            return true;
+        has_teardown |= sp_step_is_teardown(death->suspects[i].kind);
+    }
+    return !has_teardown;
+}
+
 /* A death that comes back while the spec runs alone has found its owner. */
 static void explain_deaths(const struct job *job, uint32_t cause_of_death) {
     for (uint32_t i = 0; i < job->suspected_count; i++)
         job->suspected_deaths[i]->explained |=
-            job->suspected_deaths[i]->cause_of_death == cause_of_death;
+            job->suspected_deaths[i]->cause_of_death == cause_of_death &&
+            accounts_for(&job->now.fatal_step, job->suspected_deaths[i]);
 }
 
 static struct recovery plan_recovery(const struct job *job) {

@@ -60,6 +60,7 @@ void sp_incidents_free(struct incident *incidents) {
         struct incident *incident = incidents;
         incidents = incident->next;
         free(incident->message);
+        free(incident->suspects);
         sp_capture_clear(&incident->output);
         free(incident);
     }

@@ -70,7 +70,9 @@ struct incident {
     char *message;
     struct capture output;
     uint32_t cause_of_death; /* if it is an unexplained death */
-    bool explained;          /* a rerun found the culprit, so it need not be reported */
+    struct mark *suspects;   /* the steps that it cut short */
+    uint32_t suspect_count;
+    bool explained; /* a rerun found the culprit, so it need not be reported */
     struct incident *next;
 };
 

@@ -7,6 +7,8 @@
 #include "sched/runner/lane_reader.h"
 #include "sched/runner/watchdog.h"
 
+#include <stdlib.h>
+
 static bool end_children(const struct process *process) {
     bool in_own_fork = process->board && process->board->lanes[0].forked;
     bool named = process->end.greeted && process->role != ROLE_KEEPER && !in_own_fork;
@@ -39,23 +41,30 @@ static void explain_death(struct process *process, const struct fault *death) {
     }
 }
 
+struct running_steps {
+    struct buffer names;
+    struct mark *marks;
+    uint32_t count;
+};
+
 /* Also lists them in `suspects`. */
-static void cut_short(struct process *process, struct buffer *suspects) {
+static void cut_short(struct process *process, struct running_steps *suspects) {
     for (uint32_t i = 0; i < process->readers_used; i++) {
         struct lane_reader *reader = &process->readers[i];
         struct step_record step;
         if (!reader->busy || !sp_reader_current(reader, &step))
             continue;
         if (!sp_step_is_providers(step.mark.kind) && step.mark.node != NONE) {
-            sp_buffer_puts(suspects, suspects->size ? ", " : "\nrunning at the time: ");
-            sp_catalogue_path(sp_process_catalogue(process), step.mark.node, suspects);
+            sp_buffer_puts(&suspects->names, suspects->count ? ", " : "\nrunning at the time: ");
+            sp_catalogue_path(sp_process_catalogue(process), step.mark.node, &suspects->names);
+            *APPEND(suspects->marks, suspects->count) = step.mark;
         }
         if (!reader->stuck)
             sp_reader_conclude(reader, &(struct step_report){step, .verdict = VERDICT_CUT_SHORT});
     }
 }
 
-static void record_what_is_unexplained(struct process *process, const char *suspects) {
+static void record_what_is_unexplained(struct process *process, struct running_steps *suspects) {
     struct incident *incident = NULL;
     const char *label = process->duty == DUTY_LEAVING ? "exit" : "worker";
     if (process->broken.at && !process->broken.blamed) {
@@ -63,8 +72,12 @@ static void record_what_is_unexplained(struct process *process, const char *susp
             process->broken.why ? process->broken.why : "faulted, and could not say why";
         const char *when = process->duty == DUTY_LEAVING ? ", after its last test" : "";
         incident = process->unexplained_death = sp_process_add_incident(
-            process, label, NONE, sp_format("the process %s%s%s", why, when, suspects));
+            process, label, NONE,
+            sp_format("the process %s%s%s", why, when, sp_buffer_text(&suspects->names)));
         incident->cause_of_death = process->broken.cause;
+        incident->suspects = suspects->marks;
+        incident->suspect_count = suspects->count;
+        suspects->marks = NULL;
     } else if (process->sanitizer.spoke && !process->sanitizer.placed) {
         incident = sp_process_add_incident(
             process, label, NONE,
@@ -102,10 +115,11 @@ void sp_process_collect(struct process *process) {
     explain_death(process, &process->end.how);
     if (!process->broken.cause)
         process->broken.cause = sp_fault_code(&process->end.how);
-    struct buffer suspects = {0};
+    struct running_steps suspects = {0};
     cut_short(process, &suspects);
-    record_what_is_unexplained(process, sp_buffer_text(&suspects));
-    sp_buffer_free(&suspects);
+    record_what_is_unexplained(process, &suspects);
+    sp_buffer_free(&suspects.names);
+    free(suspects.marks);
     sp_process_disconnect(process);
     process->state = PROCESS_GONE;
 }

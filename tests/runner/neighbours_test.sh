@@ -67,6 +67,19 @@ test_a_culprit_is_found_in_a_later_attempt() {
     expect_message s/t2 'exited with status 0'
 }
 
+test_a_later_death_does_not_clear_a_teardown() {
+    suite 'a/t ! fail' 'a:finalize_spec ! await=b/t1 kill' 'b/t1 once ! hang' 'b/t2 ! kill'
+    play -j2
+    expect_results {a/t,b/t2,'(worker)'}=failed b/t1=passed
+    expect_message '(worker)' SIGKILL b/t1
+}
+
+test_a_teardown_is_cleared_by_a_death_that_returns() {
+    suite 'a/t ! fail' 'a:finalize_spec ! hang' 'b/t ! await=a:finalize_spec kill'
+    play -j2
+    expect_results {a,b}/t=failed
+}
+
 test_an_unknown_culprit_among_the_instances_of_one_spec() {
     suite 's concurrent per-leaf' 's/t1 ! await=s/t2 _exit' 's/t2 once ! hang' s/t3
     play -j2

@@ -47,7 +47,8 @@ static uint64_t add_file(uint64_t digest, const struct stat *status, struct time
     if (!digest || !changed.tv_nsec || changed.tv_sec > now.tv_sec ||
         (changed.tv_sec == now.tv_sec && changed.tv_nsec >= now.tv_nsec))
         return 0;
-    return fold(fold_word(digest, status->st_ino), &changed, sizeof changed);
+    digest = fold_word(fold_word(digest, status->st_ino), (uint64_t)changed.tv_sec);
+    return fold_word(digest, (uint64_t)changed.tv_nsec);
 }
 
 /* A checkpoint leaves unlogged tables out, so a database that has one gets no digests. */
