@@ -43,7 +43,7 @@ enum rerun {
 
 struct recovery {
     enum rerun rerun;
-    bool forbid_retries; /* of the tests that have failed so far */
+    bool forbid_retries; /* of the tests that broke the process */
     bool one_at_a_time;  /* its instances, so that the next death has one suspect */
 };
 

@@ -15,6 +15,7 @@ struct detail {
     uint64_t failed_at;
     struct mark blocker; /* the setup that kept it from running, if one did */
     bool final;          /* no retry can excuse it */
+    bool broke_process;
     struct attempt *attempts;
     uint32_t attempt_count, retries;
     struct inner_tests inner, failed_earlier;
@@ -139,6 +140,7 @@ static void add_verdict(struct outcomes *outcomes, struct outcome_entry *entry,
         detail->line = report->place.line;
     }
     detail->final |= report->crashed;
+    detail->broke_process |= report->fatal;
     if (report->step.end > outcomes->failed_at)
         outcomes->failed_at = report->step.end;
     settle(outcomes, entry, SP_FAILED);
@@ -322,7 +324,8 @@ uint32_t sp_outcomes_next_retry(const struct outcomes *outcomes, uint32_t from) 
 void sp_outcomes_forbid_retries(struct outcomes *outcomes) {
     for (uint32_t node = outcomes->first; node < outcomes->end; node++)
         if (has_failed(entry_of(outcomes, node)))
-            entry_of(outcomes, node)->detail->final = true;
+            entry_of(outcomes, node)->detail->final |=
+                entry_of(outcomes, node)->detail->broke_process;
 }
 
 static struct text take_text(struct capture *capture) {

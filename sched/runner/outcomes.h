@@ -34,7 +34,7 @@ void sp_outcomes_settle(struct outcomes *outcomes, sp_outcome outcome, const cha
 bool sp_outcomes_has_retries(const struct outcomes *outcomes);
 /* The first failed test from `from` on that has a retry left, or NONE. */
 uint32_t sp_outcomes_next_retry(const struct outcomes *outcomes, uint32_t from);
-/* For the tests that have failed so far. */
+/* For the tests whose failure broke their process. */
 void sp_outcomes_forbid_retries(struct outcomes *outcomes);
 /* Sets that test's attempt aside. */
 void sp_outcomes_retry(struct outcomes *outcomes, uint32_t node);

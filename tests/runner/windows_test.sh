@@ -13,6 +13,13 @@ test_a_retried_timeout_does_not_hide_what_else_went_wrong() {
     done
 }
 
+test_such_a_timeout_leaves_other_tests_their_retries() {
+    suite 'slow retries=1' 'slow/t1 once ! fail' 'slow/t2 once timeout=300 ! await=other/t hang' \
+        'other/t once ! hear=shared fail'
+    play -j2
+    expect_results slow/t1=flaky slow/t2=failed other/t=passed
+}
+
 test_a_timeout_that_only_cuts_a_neighbour_short_is_retried() {
     suite 'slow retries=1' 'slow/t once timeout=300 ! await=other/t hang' 'other/t once ! hang'
     play -j2
