@@ -262,3 +262,15 @@ SP_TEST(database, reads_on_past_locked_tables) {
     sp_expect_str_contains(entries, "r='k', t=1");
     sp_expect_str_contains(entries, "(server): role reader");
 }
+
+/* The pool's link lists the server, and must go back as patient as it was. */
+SP_TEST(database, reads_on_past_a_locked_shared_catalogue) {
+    include_server(self);
+    sql(sql_open(sp_endpoint(db)), "BEGIN; LOCK pg_shdescription");
+    const char *entries = take(self);
+    sp_expect_str_contains(entries,
+                           "unreadable (server) (canceling statement due to lock timeout)");
+    sp_expect_str_contains(entries, "item: id=1");
+    sp_expect_str_contains(entries, "(database postgres) (schema): ");
+    sp_expect_str_eq(sql(self->pg.pool.links[0].conn, "SHOW lock_timeout"), "0");
+}

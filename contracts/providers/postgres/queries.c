@@ -137,18 +137,25 @@ const char sp_pg_server_objects[] =
 const char sp_pg_parameter_privileges[] =
     "SELECT 'privileges on parameter ' || parname, paracl FROM pg_parameter_acl";
 
+#define LISTED                                                                                     \
+    "WITH d AS (SELECT * FROM pg_database WHERE datallowconn AND (" NOT_OURS " OR datname = "      \
+    "'%s'))"
+
 /* The pool's own sessions, which hold the run's lock, change only the shared catalogues. */
 PGresult *sp_pg_list_databases(struct pg_link *link, const char *ours, uint64_t run) {
+    return sp_pg_query(link,
+                       LISTED
+                       ", busy AS (SELECT datid FROM pg_stat_get_activity(NULL)"
+                       "  WHERE datid IS NOT NULL AND pid NOT IN (SELECT pid FROM pg_lock_status()"
+                       "  WHERE locktype = 'advisory' AND classid = '%" PRIu32
+                       "' AND objid = '%" PRIu32 "')"
+                       "  UNION ALL SELECT dbid FROM pg_prepared_xact())"
+                       " SELECT datname, CASE WHEN (SELECT count(*) FROM pg_tablespace) = 2"
+                       "  AND oid NOT IN (TABLE busy) THEN oid END FROM d",
+                       ours, (uint32_t)(run >> 32), (uint32_t)run);
+}
+
+PGresult *sp_pg_list_properties(struct pg_link *link, const char *ours) {
     return sp_pg_query(
-        link,
-        "WITH d AS (SELECT * FROM pg_database WHERE datallowconn AND (" NOT_OURS
-        " OR datname = '%s')), busy AS (SELECT datid FROM pg_stat_get_activity(NULL)"
-        "  WHERE datid IS NOT NULL AND pid NOT IN (SELECT pid FROM pg_lock_status()"
-        "  WHERE locktype = 'advisory' AND classid = '%" PRIu32 "' AND objid = '%" PRIu32 "')"
-        "  UNION ALL SELECT dbid FROM pg_prepared_xact())"
-        " SELECT datname, CASE WHEN (SELECT count(*) FROM pg_tablespace) = 2"
-        "  AND oid NOT IN (TABLE busy) THEN oid END, properties FROM d JOIN (SELECT datname,"
-        "  array_agg(properties ORDER BY key) AS properties FROM" PROPERTIES
-        "  GROUP BY datname) p USING (datname)",
-        ours, (uint32_t)(run >> 32), (uint32_t)run);
+        link, LISTED " SELECT array_agg(properties ORDER BY datname, key) FROM" PROPERTIES, ours);
 }

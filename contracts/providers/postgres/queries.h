@@ -16,9 +16,10 @@ extern const char sp_pg_server_objects[];
 /* The server's parameter privileges, from release 15 on. */
 extern const char sp_pg_parameter_privileges[];
 /* The database `ours` and all that are not spec-par's, if they take connections. For each: its
- * name; its directory, if it has only one and no transaction can be open in it; and its properties.
- */
+ * name; and its directory, if it has only one and no transaction can be open in it. */
 PGresult *sp_pg_list_databases(struct pg_link *link, const char *ours, uint64_t run);
+/* One value, with the properties of all those. */
+PGresult *sp_pg_list_properties(struct pg_link *link, const char *ours);
 
 /* Gives a query for one value, which changes with any definition in the database. It starts with
  * "true" while the catalogues lie in the files that initdb gave them. */

@@ -18,7 +18,7 @@ enum {
 struct pg_snapshot {
     sp_op *op;
     PGresult *databases; /* of a private server: see sp_pg_list_databases */
-    bool is_written_out;
+    uint64_t properties; /* their digest; 0 if the files are nothing to go by */
     struct pg_last_snapshot *earlier, **kept; /* those not yet read again, and those that are */
 };
 
@@ -53,14 +53,13 @@ static uint64_t add_file(uint64_t digest, const struct stat *status, struct time
 
 /* A checkpoint leaves unlogged tables out, so a database that has one gets no digests. */
 static struct pg_digests digest_files(const struct pg_snapshot *snapshot, int row) {
-    if (!snapshot->is_written_out || PQgetisnull(snapshot->databases, row, 1))
+    if (!snapshot->properties || PQgetisnull(snapshot->databases, row, 1))
         return (struct pg_digests){0};
     sp_op *op = snapshot->op;
     const char *data = ((const struct pg_resource *)sp_op_state(op))->data,
                *path =
                    sp_call_format(op, "%s/base/%s", data, PQgetvalue(snapshot->databases, row, 1));
-    uint64_t seed = fold(fold(0, path, strlen(path)), PQgetvalue(snapshot->databases, row, 2),
-                         (size_t)PQgetlength(snapshot->databases, row, 2));
+    uint64_t seed = fold(snapshot->properties, path, strlen(path));
     struct pg_digests digests = {seed, seed};
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
@@ -135,12 +134,34 @@ static void add_database(struct pg_snapshot *snapshot, const char *name, const c
     sp_pg_require(op, &link, ok || label, "take a snapshot");
 }
 
+/* The pool's other users wait for their locks. */
+static void limit_lock_waits(struct pg_link *link, const char *limit) {
+    sp_pg_done(sp_pg_query(link, "SET lock_timeout = '%s'", limit));
+}
+
+static void list_databases(struct pg_snapshot *snapshot, struct pg_link *link) {
+    sp_op *op = snapshot->op;
+    const char *ours = sp_pg_database_of(op);
+    limit_lock_waits(link, "2s");
+    snapshot->databases =
+        sp_pg_list_databases(link, ours, ((const struct pg_resource *)sp_op_state(op))->run);
+    PGresult *properties = snapshot->databases ? sp_pg_list_properties(link, ours) : NULL;
+    if (properties && sp_pg_done(sp_pg_query(link, "CHECKPOINT")))
+        snapshot->properties =
+            fold(0, PQgetvalue(properties, 0, 0), (size_t)PQgetlength(properties, 0, 0));
+    PQclear(properties);
+    limit_lock_waits(link, "0");
+    sp_pg_require(op, link, snapshot->databases != NULL, "take a snapshot");
+}
+
 static void add_server(struct pg_snapshot *snapshot, struct pg_link *link) {
     sp_op *op = snapshot->op;
     struct row_reader reader = {.op = op, .link = link, .prefix = ""};
+    limit_lock_waits(link, "2s");
     sp_pg_add_group(&reader, "(server)", sp_pg_server_objects);
     if (PQserverVersion(link->conn) >= 150000)
         sp_pg_add_group(&reader, "(server)", sp_pg_parameter_privileges);
+    limit_lock_waits(link, "0");
     sp_pg_require(op, link, link->conn != NULL, "take a snapshot");
     for (int i = 0; i < PQntuples(snapshot->databases); i++) {
         const char *name = PQgetvalue(snapshot->databases, i, 0);
@@ -166,11 +187,8 @@ void sp_pg_snapshot(sp_op *op) {
     sp_defer(end_snapshot, snapshot);
     /* A new session spends longer on filling its caches than on any of these queries. */
     struct pg_link *link = pg->bindir ? sp_pg_take(op) : NULL;
-    if (link) {
-        snapshot->databases = sp_pg_list_databases(link, name, pg->run);
-        sp_pg_require(op, link, snapshot->databases != NULL, "take a snapshot");
-        snapshot->is_written_out = sp_pg_done(sp_pg_query(link, "CHECKPOINT"));
-    }
+    if (link)
+        list_databases(snapshot, link);
     add_database(snapshot, name, NULL);
     /* The server counts as a part of the shared database, not of each namespace. */
     if (is_shared && link)
